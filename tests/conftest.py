@@ -1,0 +1,37 @@
+import platform
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from emulator import fake_cupy
+from scipy.ndimage import gaussian_filter
+
+from vikrepro import kernels
+
+
+@pytest.fixture(params=["cpu", "gpu", "emulated gpu"])
+def device(request, monkeypatch):
+    """A value for the estimators' `device`."""
+    if request.param == "gpu" and kernels.for_device("auto").NAME != "gpu":
+        pytest.skip("needs a GPU")
+    if request.param == "emulated gpu":
+        if (sys.platform, platform.machine()) != ("linux", "x86_64") or not shutil.which("g++"):
+            pytest.skip("needs g++ 12 or later on x86-64 Linux")
+        monkeypatch.setitem(sys.modules, "cupy", fake_cupy())
+        monkeypatch.setitem(sys.modules, "vikrepro.kernels.gpu", None)
+        del sys.modules["vikrepro.kernels.gpu"]
+    return request.param.split()[-1]
+
+
+@pytest.fixture
+def tolerance(device):
+    """The error allowed in values of about 1, after several layers in the device's precision."""
+    return {"cpu": 1e-4, "gpu": 2e-2}[device]
+
+
+@pytest.fixture(scope="session")
+def images():
+    """Small, smooth, colourful and not square."""
+    noise = gaussian_filter(np.random.default_rng(0).normal(size=(12, 20, 25, 3)), (0, 1.2, 1.2, 0.5))
+    return np.clip(128 + 60 * noise / noise.std(), 0, 255).astype(np.uint8)

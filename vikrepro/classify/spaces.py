@@ -1,0 +1,120 @@
+"""Two ways to hold a linear model on centred features: a weight for each feature, or one for each example.
+
+Vectors are the rows of a double-precision matrix, one for each problem being solved. Products with the features are
+taken in the features' own precision, and the features are never modified.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from vikrepro import kernels
+from vikrepro.kernels import Array
+
+MAX_GRAM_EXAMPLES = 8192  # beyond this, forming the Gram matrix costs more than the iterations that it speeds up
+_SPECTRUM_RANK, _POWER_STEPS = 256, 2
+
+
+class Space(ABC):
+    """What the solver needs to know about the centred features X."""
+
+    size: int  # entries in a vector
+
+    def __init__(self, features: Array) -> None:
+        self.xp = kernels.for_array(features).xp
+        self.features = features
+        self.mean = features.mean(axis=0, dtype=np.float64)
+
+    def _product(self, vectors: Array, matrix: Array) -> Array:
+        return (vectors.astype(matrix.dtype) @ matrix).astype(np.float64)
+
+    def _combine_examples(self, amounts: Array) -> Array:
+        return self._product(amounts, self.features) - amounts.sum(axis=1, keepdims=True) * self.mean
+
+    @abstractmethod
+    def scores(self, vectors: Array) -> Array:
+        """Return X w for each vector w."""
+
+    @abstractmethod
+    def combine(self, amounts: Array) -> Array:
+        """Return the vector Xᵀ a for each row a of `amounts`."""
+
+    @abstractmethod
+    def covectors(self, vectors: Array, scores: Array | None = None) -> Array:
+        """Return rows c such that c · v is the inner product of a vector with v. Its `scores` may save work."""
+
+    @abstractmethod
+    def weights(self, vectors: Array) -> Array:
+        """Return the vectors as a weight for each feature."""
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """Estimate the covariance's leading eigenvalues, ascending, and its unit eigenvectors as rows.
+
+        The method is randomised subspace iteration, then Rayleigh-Ritz in this space's own inner product.
+        """
+        n_examples, rank = len(self.features), min(_SPECTRUM_RANK, *self.features.shape)
+        basis = self.xp.asarray(np.random.default_rng(0).standard_normal((rank, self.size)))
+        for _ in range(_POWER_STEPS):
+            basis = self.combine(self.scores(basis))
+            basis = self._orthonormaliser(basis @ basis.T, cutoff=1e-12) @ basis
+        scores = self.scores(basis)
+        to_unit = self._orthonormaliser(self.covectors(basis, scores) @ basis.T, cutoff=1e-6)
+        scores = to_unit @ scores
+        values, rotation = self.xp.linalg.eigh(scores @ scores.T / n_examples)
+        return self.xp.maximum(values, 0), rotation.T @ to_unit @ basis
+
+    def _orthonormaliser(self, inner_products: Array, cutoff: float) -> Array:
+        """Return the matrix that makes some rows orthonormal, dropping directions under `cutoff` times the largest."""
+        values, vectors = self.xp.linalg.eigh(inner_products)
+        kept = values > cutoff * values[-1:]
+        return (vectors[:, kept] / self.xp.sqrt(values[kept])).T
+
+
+class FeatureSpace(Space):
+    """A vector is w itself. The features are centred implicitly, so they are never copied."""
+
+    def __init__(self, features: Array) -> None:
+        super().__init__(features)
+        self.size = features.shape[1]
+
+    def scores(self, vectors: Array) -> Array:
+        return self._product(vectors, self.features.T) - (vectors @ self.mean)[:, None]
+
+    def combine(self, amounts: Array) -> Array:
+        return self._combine_examples(amounts)
+
+    def covectors(self, vectors: Array, scores: Array | None = None) -> Array:
+        return vectors
+
+    def weights(self, vectors: Array) -> Array:
+        return vectors
+
+
+class ExampleSpace(Space):
+    """A vector is the β of w = Xᵀ β, so that an iteration reads only the Gram matrix X Xᵀ."""
+
+    def __init__(self, features: Array) -> None:
+        super().__init__(features)
+        self.size = len(features)
+        centred = features - self.mean.astype(features.dtype)
+        self.gram = centred @ centred.T
+
+    def scores(self, vectors: Array) -> Array:
+        return self._product(vectors, self.gram)
+
+    def combine(self, amounts: Array) -> Array:
+        return amounts - amounts.mean(axis=1, keepdims=True)  # centred examples sum to zero
+
+    def covectors(self, vectors: Array, scores: Array | None = None) -> Array:
+        return self.scores(vectors) if scores is None else scores
+
+    def weights(self, vectors: Array) -> Array:
+        return self._combine_examples(vectors)
+
+
+def cheapest_space(features: Array) -> Space:
+    """Return the space in which a model of these features is solved soonest."""
+    n_examples, n_features = features.shape
+    return ExampleSpace(features) if n_examples <= min(n_features, MAX_GRAM_EXAMPLES) else FeatureSpace(features)

@@ -1,0 +1,39 @@
+"""What counts as a stack of images, and the pixel scale that the layers work in."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vikrepro import kernels
+from vikrepro.kernels import Array
+
+WHITE = 255
+_FLOAT_SLACK = 0.5  # resampling overshoots 0 and 1 a little; other scales, such as 0-255 or ±1, miss by more
+
+
+def check_images(images: ArrayLike, min_side: int) -> np.ndarray:
+    """Return `images` as (N, H, W, C) without copying them, or raise an error that names what is wrong."""
+    stack = np.asarray(images)
+    shape = stack.shape
+    if stack.ndim == 3:
+        stack = stack[..., None]
+    if stack.ndim != 4 or stack.size == 0:
+        raise ValueError(f"Images must have the shape (N, H, W, C) or (N, H, W) with N ≥ 1, not {shape}.")
+    if stack.shape[3] > 4:
+        raise ValueError(f"Images of shape {shape} have over 4 channels. If channels come first, move them last.")
+    if min(stack.shape[1:3]) < min_side:
+        raise ValueError(f"Images must be at least {min_side} pixels a side; (N, H, W[, C]) is {shape}.")
+    if stack.dtype.kind == "f":
+        low, high = stack.min(), stack.max()
+        if not np.isfinite([low, high]).all():
+            raise ValueError("The images contain NaN or infinity.")
+        if low < -_FLOAT_SLACK or high > 1 + _FLOAT_SLACK:
+            raise ValueError(f"Float pixels must run from 0 to 1, not {low:g} to {high:g}. Rescale, or pass uint8.")
+    elif stack.dtype != np.uint8:
+        raise ValueError(f"Pixels must be uint8 (0 to 255) or floats (0 to 1), not {stack.dtype}.")
+    return stack
+
+
+def to_pixels(images: Array) -> Array:
+    """Return checked images as contiguous single-precision values from 0 to `WHITE`."""
+    pixels = kernels.for_array(images).xp.ascontiguousarray(images, dtype=np.float32)
+    return pixels if images.dtype == np.uint8 else pixels * np.float32(WHITE)

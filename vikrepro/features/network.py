@@ -1,0 +1,246 @@
+"""Hui's feature pooling network with view-invariant K-means, as a scikit-learn transformer."""
+
+import logging
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from vikrepro import kernels
+from vikrepro.features.images import check_images, to_pixels
+from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES
+from vikrepro.features.kmeans import Clustering, gain_shape_kmeans
+from vikrepro.features.layer import Field, Layer, batch_size, describe_patches, plain_runs
+from vikrepro.features.patches import Patches
+from vikrepro.features.views import Group, add_views, mix_groups, multi_groups
+from vikrepro.features.whitening import fit_whitening
+from vikrepro.kernels import Array
+
+log = logging.getLogger(__name__)
+
+SIDES = (4, 8, 16)  # each layer's receptive field in pixels (§3.2)
+N_QUADRANTS = 4
+
+
+class VIKNetwork(TransformerMixin, BaseEstimator):
+    """Image features from layers of K-means dictionaries, the top one made invariant to chosen transforms.
+
+    The layers read 4, 8 and 16 pixels. Each contrast-normalises and whitens its descriptors and gives them triangle
+    codes, which are averaged 2 x 2: inside a window for the next layer, and over the image for the features.
+    Images are (N, H, W, C) or (N, H, W), as uint8 from 0 to 255 or floats from 0 to 1.
+
+    Parameters
+    ----------
+    dictionary_sizes : one to three ints
+        Atoms in each layer. `strides`, `zca_epsilons` and `n_components` need an entry for each.
+    strides : ints
+        Pixels between a layer's positions. Each is a multiple of the one before.
+    n_patches : int
+        Random patches that each layer learns from.
+    invariances : names from `vikrepro.features.INVARIANCES`
+        `()` is the base system.
+    mode : "mix" or "multi"
+        "mix" gives each top atom one of the invariances (§3.3); "multi" repeats the dictionary for each (§3.2).
+    converted_fraction : float from 0 to 1
+        The share of atoms that "mix" converts.
+    append_lower_layers : bool
+        Whether the features include the lower layers' (§4).
+    append_base : bool
+        Whether they include the top dictionary without views, beside its invariant versions (§3.2).
+    zca_epsilons : floats
+        What whitening adds to each eigenvalue.
+    n_components : ints or Nones
+        Leading principal components that each layer keeps; None keeps all.
+    root : bool
+        Whether a layer reads the square roots of the pooled codes below.
+    n_iterations : int
+        K-means iterations.
+    device : "auto", "cpu" or "gpu"
+    random_state : int, RandomState or None
+        With one seed, networks that differ only in their views share every base dictionary.
+
+    Attributes
+    ----------
+    layers_ : list of Layer
+        Whitening and atoms, in NumPy arrays whatever the device.
+    columns_ : DataFrame
+        A row for each feature: its `layer` (from 1), `quadrant`, `dictionary` ("base", "mix" or "multi"), `atom`
+        and `invariance` ("none" without views).
+    image_shape_ : (H, W, C)
+
+    References
+    ----------
+    Ka-yu Hui, "Direct Modeling of Complex Invariances for Visual Object Features", ICML 2013.
+    """
+
+    def __init__(
+        self,
+        dictionary_sizes: Sequence[int] = (200, 400, 6400),
+        *,
+        strides: Sequence[int] = (1, 2, 4),
+        n_patches: int = 400_000,
+        invariances: Sequence[str] = PAPER_INVARIANCES,
+        mode: str = "mix",
+        converted_fraction: float = 1.0,
+        append_lower_layers: bool = True,
+        append_base: bool = False,
+        zca_epsilons: Sequence[float] = (0.1, 1.0, 1.0),
+        n_components: Sequence[int | None] = (None, 256, 512),
+        root: bool = True,
+        n_iterations: int = 10,
+        device: str = "auto",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.dictionary_sizes = dictionary_sizes
+        self.strides = strides
+        self.n_patches = n_patches
+        self.invariances = invariances
+        self.mode = mode
+        self.converted_fraction = converted_fraction
+        self.append_lower_layers = append_lower_layers
+        self.append_base = append_base
+        self.zca_epsilons = zca_epsilons
+        self.n_components = n_components
+        self.root = root
+        self.n_iterations = n_iterations
+        self.device = device
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Learn each layer's whitening and dictionary (eq. 2) in turn, then the top layer's views (eq. 3)."""
+        self._check_layers()
+        groups = self._top_groups()
+        device = kernels.for_device(self.device)
+        images = device.to_device(check_images(X, SIDES[len(self.dictionary_sizes) - 1]))
+        random = check_random_state(self.random_state)
+
+        layers: list[Layer] = []
+        for index, field in enumerate(self._fields(images.shape[3])):
+            log.info("learning layer %d: %d atoms", index + 1, self.dictionary_sizes[index])
+            patches = Patches.sample(images, self.n_patches, SIDES[index], random)
+            layer, clustering = self._fit_layer(layers, field, patches, random)
+            layers.append(layer)
+        layers[-1] = add_views(layers, patches, clustering, groups)
+
+        self.layers_ = [layer.on_host() for layer in layers]
+        self.image_shape_ = images.shape[1:]
+        self.columns_ = self._describe_columns(groups)
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Return the pooled codes as float32, a row for each image; `columns_` says what each column is."""
+        check_is_fitted(self)
+        images = self._check_shape(X, self.image_shape_)
+        first_layer = self.columns_["layer"].iloc[0]
+
+        def pool(maps: list[Array]) -> list[Array]:
+            return [kernels.for_array(codes).pool_quadrants(codes) for codes in maps[first_layer - 1 :]]
+
+        return self._encode(images, pool, len(self.columns_))
+
+    def code_patches(self, patches: ArrayLike) -> pd.DataFrame:
+        """Return the top layer's codes for patches of its own size, in columns named (invariance, atom)."""
+        check_is_fitted(self)
+        side, top = SIDES[len(self.layers_) - 1], len(self.layers_)
+        stack = self._check_shape(patches, (side, side, self.image_shape_[2]))
+        names = self.columns_.loc[(self.columns_["layer"] == top) & (self.columns_["quadrant"] == 0)]
+        codes = self._encode(stack, lambda maps: [maps[-1][:, 0, 0]], len(names))
+        return pd.DataFrame(codes, columns=pd.MultiIndex.from_frame(names[["invariance", "atom"]]))
+
+    def _encode(self, images: np.ndarray, read: Callable[[list[Array]], list[Array]], width: int) -> np.ndarray:
+        """Stream images through the layers, and join the columns that `read` takes from each batch's code maps."""
+        device = kernels.for_device(self.device)
+        layers = [layer.for_encoding(device) for layer in self.layers_]
+        out = np.empty((len(images), width), np.float32)
+
+        def encode_batch(batch: slice) -> None:
+            maps = [to_pixels(device.to_device(images[batch]))]
+            for layer in layers:
+                maps.append(layer.encode(maps[-1]))
+            out[batch] = device.to_host(device.xp.concatenate(read(maps[1:]), axis=1))
+
+        device.for_each_batch(encode_batch, len(images), batch_size(layers, images.shape[1:], device))
+        return out
+
+    def _fit_layer(
+        self, lower: list[Layer], field: Field, patches: Patches, random: np.random.RandomState
+    ) -> tuple[Layer, Clustering]:
+        device, index = kernels.for_array(patches.images), len(lower)
+        samples = describe_patches(patches, lower, field, mean=device.xp.zeros(field.size, np.float32))
+        mean, whitening = fit_whitening(samples, self.zca_epsilons[index], self.n_components[index])
+        samples -= mean
+        samples = samples @ whitening.astype(samples.dtype)
+        n_atoms = int(self.dictionary_sizes[index])
+        clustering = gain_shape_kmeans(samples, n_atoms, self.n_iterations, random)
+        return Layer(field, mean, whitening, clustering.atoms, n_atoms, plain_runs(n_atoms)), clustering
+
+    def _fields(self, channels: int) -> list[Field]:
+        strides = [int(stride) for stride in self.strides]
+        fields = [Field(SIDES[0], strides[0], SIDES[0] ** 2 * channels, reads_pixels=True, root=False)]
+        for below in range(len(self.dictionary_sizes) - 1):
+            gaps, ragged = divmod(SIDES[below + 1] - SIDES[below], strides[below])
+            step, misaligned = divmod(strides[below + 1], strides[below])
+            if ragged or misaligned:
+                raise ValueError(
+                    f"strides={self.strides}: layer {below + 1}'s stride must divide both the next layer's "
+                    f"and {SIDES[below + 1] - SIDES[below]}, the difference between their receptive fields."
+                )
+            size = N_QUADRANTS * int(self.dictionary_sizes[below])
+            fields.append(Field(gaps + 1, step, size, reads_pixels=False, root=bool(self.root)))
+        return fields
+
+    def _top_groups(self) -> list[Group]:
+        if isinstance(self.invariances, str) or not set(self.invariances) <= set(INVARIANCES):
+            raise ValueError(f"invariances must be a sequence of {', '.join(INVARIANCES)}; not {self.invariances!r}.")
+        if self.mode not in ("mix", "multi"):
+            raise ValueError(f'mode must be "mix" or "multi", not {self.mode!r}.')
+        if not 0 <= self.converted_fraction <= 1:
+            raise ValueError(f"converted_fraction must be from 0 to 1, not {self.converted_fraction}.")
+        n_atoms = self.dictionary_sizes[-1]
+        if self.mode == "mix":
+            invariant = mix_groups(n_atoms, self.invariances, self.converted_fraction)
+        else:
+            invariant = multi_groups(n_atoms, self.invariances)
+        return [Group(range(n_atoms)), *invariant] if self.append_base or not invariant else invariant
+
+    def _describe_columns(self, top_groups: list[Group]) -> pd.DataFrame:
+        groups = [[Group(range(size))] for size in self.dictionary_sizes[:-1]] + [top_groups]
+        rows = [
+            (layer, quadrant, group.dictionary, atom, group.invariance)
+            for layer, layer_groups in enumerate(groups, start=1)
+            if self.append_lower_layers or layer == len(groups)
+            for quadrant in range(N_QUADRANTS)
+            for group in layer_groups
+            for atom in group.atoms
+        ]
+        return pd.DataFrame(rows, columns=["layer", "quadrant", "dictionary", "atom", "invariance"])
+
+    def _check_layers(self) -> None:
+        if np.ndim(self.dictionary_sizes) != 1 or not 1 <= len(self.dictionary_sizes) <= len(SIDES):
+            raise ValueError(f"dictionary_sizes must list one to three sizes, not {self.dictionary_sizes!r}.")
+        depth = len(self.dictionary_sizes)
+        kinds = {"dictionary_sizes": Integral, "strides": Integral, "zca_epsilons": Real, "n_components": Integral}
+        for name, kind in kinds.items():
+            values = getattr(self, name)
+            if np.ndim(values) != 1 or len(values) < depth:
+                raise ValueError(f"{name} needs an entry for each of the {depth} layers, not {values!r}.")
+            for value in values:
+                if not ((isinstance(value, kind) and value > 0) or (value is None and name == "n_components")):
+                    raise ValueError(f"{name} must hold positive {kind.__name__.lower()} numbers, not {values!r}.")
+        check_scalar(self.n_iterations, "n_iterations", Integral, min_val=1)
+        check_scalar(self.n_patches, "n_patches", Integral)
+        if self.n_patches < max(self.dictionary_sizes):
+            raise ValueError(f"n_patches={self.n_patches} is fewer than the {max(self.dictionary_sizes)} atoms.")
+
+    @staticmethod
+    def _check_shape(images: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+        stack = check_images(images, min_side=1)
+        if stack.shape[1:] != shape:
+            raise ValueError(f"This network takes images of shape (H, W, C) = {shape}, not {stack.shape[1:]}.")
+        return stack

@@ -1,0 +1,28 @@
+"""ZCA whitening."""
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from vikrepro import kernels
+from vikrepro.kernels import Array
+
+_CHUNK_ROWS = 8192
+
+
+def fit_whitening(descriptors: Array, epsilon: float, n_components: int | None = None) -> tuple[Array, Array]:
+    """Return `mean` and `matrix` such that `(descriptors - mean) @ matrix` is white.
+
+    For a covariance V Λ Vᵀ the matrix is ZCA's, V (Λ + ε)^-½ Vᵀ. With fewer `n_components` than dimensions it keeps
+    the leading columns of V (Λ + ε)^-½; the rotation that this omits changes no distance, and so no code.
+    """
+    xp = kernels.for_array(descriptors).xp
+    n_rows, size = descriptors.shape
+    mean = descriptors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    scatter = xp.zeros((size, size), np.float64)
+    for chunk in gen_batches(n_rows, _CHUNK_ROWS):
+        centred = descriptors[chunk] - mean
+        scatter += centred.T @ centred
+    variances, axes = xp.linalg.eigh(scatter / n_rows)
+    scaled = axes / xp.sqrt(xp.maximum(variances, 0) + epsilon)
+    matrix = scaled @ axes.T if n_components is None or n_components >= size else scaled[:, -n_components:]
+    return mean, xp.ascontiguousarray(matrix, dtype=np.float32)

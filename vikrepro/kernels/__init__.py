@@ -1,0 +1,50 @@
+"""The hot loops, under the same names in `cpu` (Numba) and `gpu` (CuPy), and the choice between them."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # a NumPy or a CuPy array
+
+_INSTALL_HINT = (
+    'Install an NVIDIA driver and run `pip install ".[cuda12]"` or `pip install ".[cuda13]"` in the '
+    'vikrepro checkout, whichever matches the CUDA version that `nvidia-smi` prints; or pass device="cpu".'
+)
+
+
+def _why_no_gpu() -> str | None:
+    try:
+        cupy = import_module("cupy")
+    except ImportError:
+        return "CuPy is not installed"
+    return None if cupy.cuda.is_available() else "CuPy finds no GPU"
+
+
+def for_device(device: str) -> ModuleType:
+    """Return the kernels for "cpu", "gpu" or "auto", which takes a GPU if there is one."""
+    if device not in ("auto", "cpu", "gpu"):
+        raise ValueError(f'device must be "auto", "cpu" or "gpu", not {device!r}.')
+    if device != "cpu":
+        obstacle = _why_no_gpu()
+        if obstacle and device == "gpu":
+            raise RuntimeError(f'device="gpu" was asked for, but {obstacle}. {_INSTALL_HINT}')
+        device = "cpu" if obstacle else "gpu"
+    return import_module(f"{__name__}.{device}")
+
+
+def for_array(array: Array) -> ModuleType:
+    """Return the kernels of the device that holds `array`."""
+    return import_module(f"{__name__}.{'gpu' if hasattr(array, '__cuda_array_interface__') else 'cpu'}")
+
+
+def descriptor_map_shape(below: Array, span: int, step: int) -> tuple[int, int, int]:
+    """Return (images, rows, columns) of the `span`-wide windows that lie `step` apart on a map."""
+    n_images, height, width, _ = below.shape
+    return n_images, (height - span) // step + 1, (width - span) // step + 1
+
+
+def count_codes(runs: Array) -> int:
+    """Return how many codes `triangle` makes from these runs."""
+    return int(np.sum(runs[:, 1]))

@@ -1,0 +1,186 @@
+"""CPU kernels: fused Numba loops that release the GIL, run with BLAS on one batch a thread.
+
+Maps are (images, rows, columns, channels) and C-contiguous. Inner loops run over whole 1-D slices, the form that
+Numba vectorises.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numba
+import numpy as np
+from sklearn.utils import gen_batches
+from threadpoolctl import ThreadpoolController
+
+from vikrepro.kernels import Array, count_codes, descriptor_map_shape
+
+NAME = "cpu"
+xp = np
+working_dtype = np.float32
+BATCH_VALUES = 2**21  # values in a batch's largest array: small enough for the processor's cache
+MIN_BATCH_ROWS = 512  # rows that repay BLAS for packing a dictionary
+
+_kernel = numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
+
+
+def to_device(array: Array, dtype: type | None = None) -> Array:
+    """Return `array` on this device, copied only if it must be."""
+    return np.asarray(array, dtype=dtype)
+
+
+def to_host(array: Array) -> np.ndarray:
+    """Return `array` as a NumPy array."""
+    return array
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def for_each_batch(work: Callable[[slice], None], n_items: int, batch_size: int) -> None:
+    """Call `work` on consecutive slices, on as many threads as BLAS may use."""
+    n_threads = min((library["num_threads"] for library in _blas().info()), default=numba.config.NUMBA_NUM_THREADS)
+    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+        list(pool.map(work, gen_batches(n_items, batch_size)))
+
+
+@_kernel
+def _normalise(values: Array, floor: float, mean: Array) -> None:
+    size = len(values)
+    level = np.float32(0)
+    for k in range(size):
+        level += values[k]
+    level /= np.float32(size)
+    energy = np.float32(0)
+    for k in range(size):
+        energy += (values[k] - level) * (values[k] - level)
+    scale = np.float32(1 / np.sqrt(energy / size + floor))
+    for k in range(size):
+        values[k] = (values[k] - level) * scale - mean[k]
+
+
+@_kernel
+def _pixel_descriptors(pixels: Array, span: int, step: int, floor: float, mean: Array, out: Array) -> None:
+    channels = pixels.shape[3]
+    line = span * channels
+    lines = pixels.reshape(pixels.shape[0], pixels.shape[1], -1)
+    for image, row, column in np.ndindex(out.shape[:3]):
+        descriptor = out[image, row, column]
+        left = column * step * channels
+        for i in range(span):
+            for k in range(line):
+                descriptor[i * line + k] = lines[image, row * step + i, left + k]
+        _normalise(descriptor, floor, mean)
+
+
+def pixel_descriptors(pixels: Array, span: int, step: int, floor: float, mean: Array) -> Array:
+    """Return each `span` x `span` patch, contrast-normalised with variance `floor`, less `mean`."""
+    out = np.empty((*descriptor_map_shape(pixels, span, step), len(mean)), working_dtype)
+    _pixel_descriptors(pixels, span, step, floor, mean, out)
+    return out
+
+
+@_kernel
+def _average_quadrants(codes: Array, top: int, left: int, height: int, width: int, out: Array) -> None:
+    size = codes.shape[2]
+    rows, columns = (height + 1) // 2, (width + 1) // 2
+    weight = np.float32(1 / (rows * columns))
+    for quadrant in range(4):
+        first_row = top + (quadrant // 2) * (height - rows)
+        first_column = left + (quadrant % 2) * (width - columns)
+        average = out[quadrant * size : (quadrant + 1) * size]
+        for k in range(size):
+            average[k] = 0
+        for row in range(first_row, first_row + rows):
+            for column in range(first_column, first_column + columns):
+                code = codes[row, column]
+                for k in range(size):
+                    average[k] += weight * code[k]
+
+
+@_kernel
+def _pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: float, mean: Array, out: Array) -> None:
+    for image, row, column in np.ndindex(out.shape[:3]):
+        descriptor = out[image, row, column]
+        _average_quadrants(codes[image], row * step, column * step, span, span, descriptor)
+        if root:
+            for k in range(len(descriptor)):
+                descriptor[k] = np.sqrt(descriptor[k])
+        _normalise(descriptor, floor, mean)
+
+
+def pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: float, mean: Array) -> Array:
+    """Return each window's quadrant averages (or their roots), contrast-normalised, less `mean`."""
+    out = np.empty((*descriptor_map_shape(codes, span, step), len(mean)), working_dtype)
+    _pooled_descriptors(codes, span, step, root, floor, mean, out)
+    return out
+
+
+@_kernel
+def pool_quadrants(codes: Array) -> Array:
+    """Return each map's four quadrant averages, end to end. Quadrants share the middle line of an odd side."""
+    n_images, height, width, size = codes.shape
+    out = np.empty((n_images, 4 * size), np.float32)
+    for image in range(n_images):
+        _average_quadrants(codes[image], 0, 0, height, width, out[image])
+    return out
+
+
+@_kernel
+def _distance(offset: np.float32, dot: np.float32) -> np.float32:
+    return np.sqrt(max(offset - np.float32(2) * dot, np.float32(0)))
+
+
+@_kernel
+def _triangle(whitened: Array, dots: Array, n_atoms: int, runs: Array, out: Array) -> None:
+    nearest = np.empty(n_atoms, np.float32)
+    for row in range(len(dots)):
+        descriptor, products = whitened[row], dots[row]
+        offset = np.float32(1)  # |y - d|² = |y|² + 1 - 2 y·d for a unit atom d
+        for k in range(len(descriptor)):
+            offset += descriptor[k] * descriptor[k]
+        # Summing differences from |y| keeps the mean exact in single precision, however many atoms there are.
+        typical = np.sqrt(offset)
+        excess = np.float32(0)
+        for k in range(n_atoms):
+            nearest[k] = _distance(offset, products[k])
+            excess += nearest[k] - typical
+        threshold = typical + excess / np.float32(n_atoms)
+
+        written = 0
+        for run in range(len(runs)):
+            first_atom, count, first_view, n_views = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
+            code = out[row, written : written + count]
+            distances = nearest[first_atom : first_atom + count]
+            for k in range(count):
+                code[k] = max(threshold - distances[k], np.float32(0))
+            for view in range(n_views):
+                view_products = products[first_view + view * count : first_view + (view + 1) * count]
+                for k in range(count):
+                    code[k] = max(code[k], threshold - _distance(offset, view_products[k]))
+            written += count
+
+
+def triangle(whitened: Array, dots: Array, n_atoms: int, runs: np.ndarray) -> Array:
+    """Return triangle codes, pooled over views (Hui, eq. 4). May overwrite `dots`.
+
+    `dots` holds each descriptor's products with `n_atoms` base atoms, then with the view atoms. Each row of `runs`,
+    (first atom, count, first view, number of views), makes `count` codes; its views lie `count` columns apart.
+    """
+    in_place = dots.shape[1] == n_atoms == count_codes(runs)  # no views, so a row is read before it is written
+    out = dots if in_place else np.empty((len(dots), count_codes(runs)), working_dtype)
+    _triangle(whitened, dots, n_atoms, runs, out)
+    return out
+
+
+@_kernel
+def cluster_sums(rows: Array, clusters: Array, gains: Array, n_clusters: int) -> Array:
+    """Return each cluster's sum of its rows, weighted by their gains: the product Y Cᵀ of Hui's eq. 3."""
+    sums = np.zeros((n_clusters, rows.shape[1]), np.float32)
+    for member in range(len(rows)):
+        total, row, gain = sums[clusters[member]], rows[member], gains[member]
+        for k in range(len(row)):
+            total[k] += gain * row[k]
+    return sums

@@ -1,0 +1,119 @@
+// The kernels that gpu.py launches. One warp does one task, so that its lanes read neighbouring values and
+// reductions need no shared memory. Arrays are C-contiguous; maps are (images, rows, columns, channels).
+#include <cuda_fp16.h>
+
+typedef long long Index;
+constexpr int WARP = 32;
+
+__device__ inline Index task() { return ((Index)blockIdx.x * blockDim.x + threadIdx.x) / WARP; }
+__device__ inline int lane() { return threadIdx.x % WARP; }
+
+__device__ inline float warp_sum(float value) {
+    for (int distance = WARP / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(0xffffffff, value, distance);
+    return value;
+}
+
+// The first value of the window that this warp describes.
+template <typename T>
+__device__ inline const T* window_of(const T* map, int height, int width, int channels, int rows, int columns,
+                                     int step) {
+    Index image = task() / (rows * columns);
+    int row = task() / columns % rows, column = task() % columns;
+    return map + ((image * height + row * step) * width + column * step) * channels;
+}
+
+// Writes value(0) ... value(size - 1), contrast-normalised, less mean. Values are computed twice, since storing them
+// in half precision would lose the differences of a flat patch. Moments are taken about value(0) for the same reason.
+template <typename Value>
+__device__ inline void write_normalised(Value value, int size, float variance_floor, const float* mean, __half* out) {
+    float origin = value(0), sum = 0, squares = 0;
+    for (int k = lane(); k < size; k += WARP) {
+        float shifted = value(k) - origin;
+        sum += shifted;
+        squares += shifted * shifted;
+    }
+    float level = warp_sum(sum) / size;
+    float variance = fmaxf(warp_sum(squares) / size - level * level, 0.0f);
+    float scale = 1.0f / sqrtf(variance + variance_floor);
+    for (int k = lane(); k < size; k += WARP) out[k] = __float2half((value(k) - origin - level) * scale - mean[k]);
+}
+
+// Value k of a window's four quadrant averages, laid end to end.
+__device__ inline float quadrant_average(const __half* window, int map_width, int channels, int height, int width,
+                                         int k) {
+    int quadrant = k / channels, rows = (height + 1) / 2, columns = (width + 1) / 2;
+    int top = quadrant / 2 * (height - rows), left = quadrant % 2 * (width - columns);
+    float sum = 0;
+    for (int row = top; row < top + rows; ++row)
+        for (int column = left; column < left + columns; ++column)
+            sum += __half2float(window[((Index)row * map_width + column) * channels + k % channels]);
+    return sum / (rows * columns);
+}
+
+extern "C" __global__ void pixel_descriptors(int n_tasks, const float* pixels, int height, int width, int channels,
+                                             int rows, int columns, int span, int step, float variance_floor,
+                                             const float* mean, __half* out) {
+    if (task() >= n_tasks) return;
+    const float* window = window_of(pixels, height, width, channels, rows, columns, step);
+    int line = span * channels, size = span * line;
+    auto value = [=](int k) { return window[k / line * width * channels + k % line]; };
+    write_normalised(value, size, variance_floor, mean, out + task() * size);
+}
+
+extern "C" __global__ void pooled_descriptors(int n_tasks, const __half* codes, int height, int width, int channels,
+                                              int rows, int columns, int span, int step, int root,
+                                              float variance_floor, const float* mean, __half* out) {
+    if (task() >= n_tasks) return;
+    const __half* window = window_of(codes, height, width, channels, rows, columns, step);
+    auto value = [=](int k) {
+        float average = quadrant_average(window, width, channels, span, span, k);
+        return root ? sqrtf(average) : average;
+    };
+    write_normalised(value, 4 * channels, variance_floor, mean, out + task() * 4 * channels);
+}
+
+// A task is WARP consecutive features of one image.
+extern "C" __global__ void pool_quadrants(int n_tasks, const __half* codes, int height, int width, int channels,
+                                          float* out) {
+    int size = 4 * channels, tasks_an_image = (size + WARP - 1) / WARP;
+    Index image = task() / tasks_an_image;
+    int k = task() % tasks_an_image * WARP + lane();
+    if (task() >= n_tasks || k >= size) return;
+    const __half* map = codes + image * height * width * channels;
+    out[image * size + k] = quadrant_average(map, width, channels, height, width, k);
+}
+
+extern "C" __global__ void triangle(int n_tasks, const __half* whitened, int dimensions, const __half* dots,
+                                    int n_dots, int n_atoms, const int* runs, int n_runs, __half* out, int n_codes) {
+    if (task() >= n_tasks) return;
+    const __half *descriptor = whitened + task() * dimensions, *products = dots + task() * n_dots;
+    __half* code = out + task() * n_codes;
+
+    float energy = 0;
+    for (int k = lane(); k < dimensions; k += WARP) energy += __half2float(descriptor[k]) * __half2float(descriptor[k]);
+    float offset = warp_sum(energy) + 1.0f, typical = sqrtf(offset);
+    auto excess = [=](float product) { return sqrtf(fmaxf(offset - 2.0f * product, 0.0f)) - typical; };
+
+    float sum = 0;
+    for (int k = lane(); k < n_atoms; k += WARP) sum += excess(__half2float(products[k]));
+    float threshold = warp_sum(sum) / n_atoms;
+
+    for (const int* run = runs; run < runs + 4 * n_runs; run += 4) {
+        int first_atom = run[0], count = run[1], first_view = run[2], n_views = run[3];
+        for (int k = lane(); k < count; k += WARP) {
+            float best = __half2float(products[first_atom + k]);  // the nearest view has the largest product
+            for (int view = 0; view < n_views; ++view)
+                best = fmaxf(best, __half2float(products[first_view + view * count + k]));
+            code[k] = __float2half(fmaxf(threshold - excess(best), 0.0f));
+        }
+        code += count;
+    }
+}
+
+extern "C" __global__ void cluster_sums(int n_tasks, const __half* rows, int size, const int* clusters,
+                                        const float* gains, float* sums) {
+    if (task() >= n_tasks) return;
+    const __half* row = rows + task() * size;
+    float *total = sums + (Index)clusters[task()] * size, gain = gains[task()];
+    for (int k = lane(); k < size; k += WARP) atomicAdd(total + k, gain * __half2float(row[k]));
+}

@@ -1,0 +1,1 @@
+"""What only the replication needs: profiles, folds, statistics, the scoreboard and plots."""

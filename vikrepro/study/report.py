@@ -1,0 +1,86 @@
+"""The papers' figures, and the notebooks' records gathered beside them."""
+
+import json
+import re
+import sys
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from vikrepro.study.workspace import write_text
+
+
+def reported() -> pd.DataFrame:
+    """Return the accuracies that the papers publish, indexed by scoreboard id."""
+    with files("vikrepro.study").joinpath("reported.csv").open("rb") as stream:
+        return pd.read_csv(stream, index_col="id")
+
+
+def claimed_gain(better: str, baseline: str) -> float:
+    """Return the difference between two published rows."""
+    accuracies = reported()["accuracy"]
+    return round(float(accuracies[better] - accuracies[baseline]), 2)
+
+
+def read_records(folder: Path) -> dict[str, dict[str, Any]]:
+    """Return the record of each notebook that has finished in a results folder."""
+    records = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in sorted(folder.glob("*.json"))}
+    if not any(record["rows"] for record in records.values()):
+        raise FileNotFoundError(f"results/{folder.name}/ has no table yet. Run `make repro`, or a table's notebook.")
+    return records
+
+
+def scoreboard(records: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    """Return a row for each published row that has been run, in the papers' order."""
+    rows = pd.DataFrame(row for record in records.values() for row in record["rows"]).set_index("id")
+    return rows.loc[reported().index.intersection(rows.index, sort=False)]
+
+
+def claims_table(claims: list[dict[str, Any]]) -> pd.DataFrame:
+    """Return claims as they are shown: the paper's gain, ours with its interval, and the verdict."""
+    rows = [
+        {
+            "claim": claim["claim"],
+            "paper": "" if claim["claimed"] is None else f"{claim['claimed']:+.1f}",
+            "ours (95% interval)": f"{claim['gain']:+.2f} ({claim['low']:+.2f} to {claim['high']:+.2f})",
+            "verdict": claim["verdict"],
+        }
+        for claim in claims
+    ]
+    return pd.DataFrame(rows).set_index("claim")
+
+
+def comparison_table(board: pd.DataFrame) -> pd.DataFrame:
+    """Return a scoreboard as it is shown, each row beside the paper's."""
+    paper = reported().loc[board.index]
+    spread = paper["std"].map(lambda std: "" if pd.isna(std) else f" ± {std:g}")
+    table = {
+        "source": paper["paper"] + ", " + paper["source"],
+        "system": board["system"],
+        "paper": paper["accuracy"].map("{:g}".format) + spread,
+        f"ours ({', '.join(board['data'].unique())})": board.apply("{0[accuracy]:.2f} ± {0[std]:.2f}".format, axis=1),
+        "runs": board["n_runs"].astype(str),
+    }
+    return pd.DataFrame(table)
+
+
+def headline(board: pd.DataFrame, claims: list[dict[str, Any]]) -> str:
+    """Return the README's two tables in Markdown."""
+    accuracies = comparison_table(board).assign(minutes=(board["seconds"] / 60).map("{:.0f}".format))
+    tables = (accuracies, claims_table(claims).reset_index())
+    return "\n\n".join(table.to_markdown(index=False, disable_numparse=True) for table in tables) + "\n"
+
+
+def with_headline(readme: str, tables: str) -> str:
+    """Return the README with `tables` between its headline markers."""
+    updated, count = re.subn(r"(?s)(?<=<!-- headline -->\n).*(?=<!-- /headline -->)", lambda _: tables, readme)
+    if count != 1:
+        raise ValueError("The README lacks the markers <!-- headline --> and <!-- /headline -->.")
+    return updated
+
+
+if __name__ == "__main__":
+    readme_path, headline_path = map(Path, sys.argv[1:])
+    write_text(readme_path, with_headline(readme_path.read_text("utf-8"), headline_path.read_text("utf-8")))
