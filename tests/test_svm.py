@@ -33,7 +33,10 @@ def liblinear(features, target, alpha):
 @pytest.mark.parametrize("shape", [(300, 20, 3), (60, 200, 2), (280, 400, 3), (500, 300, 2)])
 def test_reaches_the_objective_of_linear_svc(device, shape, alpha):
     features, target = problem(*shape)
-    ours, theirs = L2SVM(alpha, device=device).fit(features.astype(np.float32), target), liblinear(features, target, alpha)
+    ours, theirs = (
+        L2SVM(alpha, device=device).fit(features.astype(np.float32), target),
+        liblinear(features, target, alpha),
+    )
     assert_allclose(objectives(ours, features, target, alpha), objectives(theirs, features, target, alpha), rtol=2e-4)
 
 

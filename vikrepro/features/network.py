@@ -91,9 +91,9 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         append_lower_layers: bool = True,
         append_base: bool = False,
         zca_epsilons: Sequence[float] = (0.1, 1.0, 1.0),
-        n_components: Sequence[int | None] = (None, 256, 512),
+        n_components: Sequence[int | None] = (None, 128, 512),
         root: bool = True,
-        n_iterations: int = 10,
+        n_iterations: int = 5,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -225,7 +225,12 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         if np.ndim(self.dictionary_sizes) != 1 or not 1 <= len(self.dictionary_sizes) <= len(SIDES):
             raise ValueError(f"dictionary_sizes must list one to three sizes, not {self.dictionary_sizes!r}.")
         depth = len(self.dictionary_sizes)
-        kinds = {"dictionary_sizes": Integral, "strides": Integral, "zca_epsilons": Real, "n_components": Integral}
+        kinds: dict[str, Any] = {
+            "dictionary_sizes": Integral,
+            "strides": Integral,
+            "zca_epsilons": Real,
+            "n_components": Integral,
+        }
         for name, kind in kinds.items():
             values = getattr(self, name)
             if np.ndim(values) != 1 or len(values) < depth:

@@ -4,6 +4,7 @@ Maps are (images, rows, columns, channels) and C-contiguous. Inner loops run ove
 Numba vectorises.
 """
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -41,7 +42,7 @@ def _blas() -> ThreadpoolController:
 
 def for_each_batch(work: Callable[[slice], None], n_items: int, batch_size: int) -> None:
     """Call `work` on consecutive slices, on as many threads as BLAS may use."""
-    n_threads = min((library["num_threads"] for library in _blas().info()), default=numba.config.NUMBA_NUM_THREADS)
+    n_threads = min((library["num_threads"] for library in _blas().info()), default=os.cpu_count())
     with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
         list(pool.map(work, gen_batches(n_items, batch_size)))
 

@@ -44,14 +44,17 @@ def _module() -> "cupy.RawModule":
     return cupy.RawModule(code=files("vikrepro.kernels").joinpath("gpu.cu").read_text(encoding="utf-8"))
 
 
+def _as_c_argument(value: Array) -> Array:
+    if isinstance(value, int | np.integer):
+        return np.int32(value)
+    return np.float32(value) if isinstance(value, float) else value
+
+
 def _launch(name: str, n_tasks: int, *arguments: Array) -> None:
-    """Run a kernel with one warp a task. Python numbers go as C's int and float."""
-    typed = [
-        np.int32(value) if isinstance(value, int | np.integer) else np.float32(value) if np.isscalar(value) else value
-        for value in (n_tasks, *arguments)
-    ]
+    """Run a kernel with one warp a task."""
     if n_tasks:
-        _module().get_function(name)((-(-n_tasks // _WARPS_A_BLOCK),), (_WARP * _WARPS_A_BLOCK,), tuple(typed))
+        grid, block = (-(-n_tasks // _WARPS_A_BLOCK),), (_WARP * _WARPS_A_BLOCK,)
+        _module().get_function(name)(grid, block, tuple(map(_as_c_argument, (n_tasks, *arguments))))
 
 
 def _describe(name: str, below: Array, span: int, step: int, mean: Array, *options: float) -> Array:

@@ -15,6 +15,7 @@ def use_style() -> None:
     pd.set_option("display.max_colwidth", None, "display.width", 200, "display.max_columns", 20)
     pd.set_option("display.float_format", "{:.2f}".format)
     plt.rcParams["figure.constrained_layout.use"] = True
+    plt.rcParams["savefig.dpi"] = 110
     plt.rcParams["axes.spines.top"] = plt.rcParams["axes.spines.right"] = False
 
 

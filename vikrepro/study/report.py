@@ -9,6 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from vikrepro.study.data import CIFAR10
+from vikrepro.study.statistics import Gain, verdict
 from vikrepro.study.workspace import write_text
 
 
@@ -22,6 +24,13 @@ def claimed_gain(better: str, baseline: str) -> float:
     """Return the difference between two published rows."""
     accuracies = reported()["accuracy"]
     return round(float(accuracies[better] - accuracies[baseline]), 2)
+
+
+def judge(claim: str, gain: Gain, claimed: float | None, data_name: str) -> dict[str, Any]:
+    """Return a claim's record. Only the paper's own data can give a verdict."""
+    outcome = verdict(gain, claimed) if data_name == CIFAR10 else f"not judged on {data_name}"
+    rounded = {name: round(value, 4) for name, value in gain._asdict().items()}
+    return {"claim": claim, "claimed": claimed, **rounded, "verdict": outcome}
 
 
 def read_records(folder: Path) -> dict[str, dict[str, Any]]:

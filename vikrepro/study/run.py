@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from vikrepro import VIKNetwork, kernels
 from vikrepro.study import cache
 from vikrepro.study.data import CIFAR10, Split, describe_dataset, load_dataset, make_split
-from vikrepro.study.report import claims_table, reported
+from vikrepro.study.report import claims_table, judge, reported
 from vikrepro.study.scores import Scores
 from vikrepro.study.settings import load_settings
-from vikrepro.study.statistics import Gain, verdict
+from vikrepro.study.statistics import Gain
 from vikrepro.study.workspace import refuse_unknown_parameters, results_folder, write_text
 
 _RECORDED_PACKAGES = ("vikrepro", "numpy", "scipy", "numba", "scikit-learn")
@@ -25,11 +24,11 @@ _RECORDED_PACKAGES = ("vikrepro", "numpy", "scipy", "numba", "scikit-learn")
 
 def _log_progress_to(path: Path) -> None:
     logger = logging.getLogger("vikrepro")
-    for handler in [handler for handler in logger.handlers if handler.name == path.name]:
+    for handler in [handler for handler in logger.handlers if handler.name == __name__]:
         logger.removeHandler(handler)
         handler.close()
-    handler = logging.FileHandler(path, encoding="utf-8", delay=True)
-    handler.name = path.name
+    handler = logging.FileHandler(path, "w", encoding="utf-8")
+    handler.name = __name__
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
@@ -50,7 +49,7 @@ class Run:
         self._encodings: dict[Path, cache.Encoded] = {}
         self._rows: dict[str, dict[str, Any]] = {}
         self._claims: dict[str, dict[str, Any]] = {}
-        _log_progress_to(self.folder / "progress.log")
+        _log_progress_to(self.folder / f"{name}.log")
         self.data = load_dataset(self.settings.dataset)
 
     def __repr__(self) -> str:
@@ -88,14 +87,9 @@ class Run:
         return ours[["reported", "accuracy", "std", "n_runs"]].rename(columns=names)
 
     def judge(self, claim: str, gain: Gain, claimed: float | None = None) -> pd.DataFrame:
-        """Record the verdict on a claim, and return it as a table's row. Only the paper's own data can judge it."""
-        outcome = verdict(gain, claimed) if self.data.name == CIFAR10 else f"not judged on {self.data.name}"
-        self._claims[claim] = {"claim": claim, "claimed": claimed, **gain._asdict(), "verdict": outcome}
+        """Record the verdict on a claim, and return it as a table's row."""
+        self._claims[claim] = judge(claim, gain, claimed, self.data.name)
         return claims_table([self._claims[claim]])
-
-    def save(self, figure: Figure, name: str) -> None:
-        """Save a figure beside the results."""
-        figure.savefig(self.folder / f"{name}.png", dpi=110, metadata={"Software": None})
 
     def finish(self) -> None:
         """Write every accuracy to <name>.csv, and rows, claims, settings and costs to <name>.json.

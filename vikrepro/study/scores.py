@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -48,6 +49,10 @@ class Scores:
     def gain(self, better: str, baseline: str) -> Gain:
         """Return one system's paired gain over another."""
         return paired_gain(self[better], self[baseline])
+
+    def ranked(self, systems: Iterable[str]) -> list[str]:
+        """Return systems from the most accurate to the least."""
+        return sorted(systems, key=lambda system: -self[system].mean())
 
     def summary(self) -> pd.DataFrame:
         """Return each system's mean accuracy, its standard deviation and its number of runs."""

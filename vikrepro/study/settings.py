@@ -24,6 +24,7 @@ class Settings(BaseModel):
     n_components: tuple[PositiveInt | None, PositiveInt | None, PositiveInt | None]
     invariances: Annotated[tuple[str, ...], Field(min_length=1)]
     penalties: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
+    tolerance: PositiveFloat
     seed: NonNegativeInt
     device: Literal["auto", "cpu", "gpu"]
 

@@ -1,0 +1,48 @@
+PROFILE ?= demo
+PYTHON ?= python3
+
+BIN := .venv/bin
+READY := .venv/.ready
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: repro test lint lab notebooks setup clean
+
+# DVC reads the profile from params.yaml, so that line is set for the run and then put back.
+repro: $(READY)
+	@test -e .git || $(BIN)/dvc config --local core.no_scm true
+	@set -e; usual=$$(grep '^run:' params.yaml); \
+	set_line() { sed "s/^run:.*/$$1/" params.yaml > .venv/params.yaml && cp .venv/params.yaml params.yaml; }; \
+	trap 'set_line "$$usual"' EXIT; trap 'exit 130' HUP INT TERM; \
+	set_line "run: [$(PROFILE)]"; $(BIN)/dvc repro
+ifeq ($(PROFILE),paper)
+	$(BIN)/python -m vikrepro.study.report README.md results/paper/headline.md
+endif
+	@echo "The report is results/$(PROFILE)/99_report.ipynb; \`make lab\` opens Jupyter."
+
+test: $(READY)
+	$(BIN)/pytest --nbval tests notebooks
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lab: $(READY)
+	$(BIN)/jupyter lab
+
+# Store fresh demo outputs in notebooks/, after a change that is meant to alter them.
+notebooks: $(READY)
+	@set -e; export VIKREPRO_RESULTS="$$(mktemp -d)"; trap 'rm -r "$$VIKREPRO_RESULTS"' EXIT; \
+	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: set PYTHON=." if sys.version_info < (3, 11) else 0)'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[notebooks,dev]"
+	touch $@
+
+# Delete the cached features. Results stay.
+clean:
+	rm -rf results/*/cache

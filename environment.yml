@@ -1,0 +1,10 @@
+# From the checkout: `micromamba create -f environment.yml` (or conda), activate it, and run `dvc repro`.
+name: vikrepro
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[notebooks,dev]

@@ -1,0 +1,142 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import papermill
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from sklearn.utils import Bunch
+
+from vikrepro import VIKNetwork
+from vikrepro.study import cache, report
+from vikrepro.study.data import CIFAR10, TINTED_DIGITS, make_split
+from vikrepro.study.run import Run
+from vikrepro.study.settings import load_settings
+from vikrepro.study.statistics import Gain, paired_gain, verdict
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def results(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("VIKREPRO_RESULTS", str(tmp_path))
+    return tmp_path
+
+
+def runs(accuracies):
+    return pd.DataFrame(np.atleast_2d(accuracies)).rename_axis(index="seed", columns="fold").stack()
+
+
+def test_one_seed_gives_the_paired_t_interval():
+    better, baseline = np.random.default_rng(0).normal(70, 1, (2, 10))
+    expected = stats.ttest_rel(better, baseline).confidence_interval()
+    other_seed = np.zeros(10)
+    assert_allclose(paired_gain(runs([better, other_seed]), runs(baseline)), [np.mean(better - baseline), *expected])
+
+
+@pytest.mark.parametrize("seed_spread", [0, 1])
+def test_the_interval_over_seeds_and_folds_covers_the_truth(seed_spread):
+    random, covered = np.random.default_rng(0), []
+    for _ in range(300):
+        differences = (
+            1 + random.normal(0, seed_spread, (3, 1)) + random.normal(size=10) + random.normal(0, 0.5, (3, 10))
+        )
+        gain = paired_gain(runs(differences), runs(np.zeros((3, 10))))
+        covered.append(gain.low < 1 < gain.high)
+    assert 0.9 < np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize(
+    ("gain", "claimed", "expected"),
+    [
+        (Gain(2, 1.5, 2.5), 2.3, "holds"),
+        (Gain(1, 0.5, 1.5), 2.3, "holds but smaller"),
+        (Gain(1, 0.5, 1.5), None, "holds"),
+        (Gain(2, -0.1, 4.1), 2.3, "does not hold"),
+        (Gain(-2, -3, -1), 2.3, "does not hold"),
+    ],
+)
+def test_verdicts(gain, claimed, expected):
+    assert verdict(gain, claimed) == report.judge("", gain, claimed, CIFAR10)["verdict"] == expected
+    assert report.judge("", gain, claimed, TINTED_DIGITS)["verdict"] == "not judged on tinted digits"
+
+
+@pytest.mark.parametrize("profile", ["demo", "quick", "paper"])
+@pytest.mark.parametrize("notebook", ["tour", "screening", "table2", "table3"])
+def test_every_profile_is_valid(notebook, profile):
+    assert (load_settings(notebook, profile).dataset == "digits") == (profile == "demo")
+
+
+def test_overrides_may_come_as_papermills_strings():
+    settings = load_settings("table2", "paper", folds="3", invariances="mirror, invert", penalties=["1e-3"])
+    assert (settings.folds, settings.invariances, settings.penalties) == (3, ("mirror", "invert"), (0.001,))
+
+
+@pytest.mark.parametrize(
+    "override", [{"fold": 3}, {"folds": 1}, {"invariances": "flip"}, {"device": "cuda"}, {"size": 1.5}]
+)
+def test_bad_overrides_are_named(override):
+    with pytest.raises(ValueError, match=next(iter(override))):
+        load_settings("table2", "demo", **override)
+
+
+def test_an_unknown_profile_is_refused(results):
+    with pytest.raises(ValueError, match="demo, quick, paper"):
+        Run("table2", "../papers")
+    assert not list(results.iterdir())
+
+
+def test_a_misspelt_papermill_parameter_stops_the_notebook():
+    with pytest.raises(papermill.PapermillExecutionError, match="Unknown parameters: fold"):
+        papermill.execute_notebook(ROOT / "notebooks/03_table2.ipynb", None, {"fold": 2}, progress_bar=False)
+
+
+def test_overrides_never_write_over_a_profiles_results():
+    folders = {Run("table2", "demo", folds=folds).folder for folds in (None, 2, 4)}
+    assert len(folders) == 3
+    assert Run("table2", "demo", folds=None).folder.name == "demo"
+
+
+@pytest.mark.parametrize("score_on", ["test", "validation"])
+def test_folds_are_balanced_and_never_meet_the_held_out_images(score_on):
+    ids = np.arange(1100)
+    data = Bunch(name="", target_names=range(10), train_images=ids[:1000], test_images=ids[1000:])
+    data.update(train_target=ids[:1000] % 10, test_target=ids[1000:] % 10)
+    split = make_split(data, load_settings("table2", "demo"), score_on)
+    assert_array_equal(split.target, split.images % 10)
+    assert_array_equal(split.images[split.held_out], ids[1000:] if score_on == "test" else ids[700:1000])
+    assert_array_equal(split.unlabelled, ids[: split.images[split.held_out][0]])
+    assert len({frozenset(fold) for fold in split.folds}) == 3
+    for fold in split.folds:
+        assert_array_equal(np.bincount(split.target[np.unique(fold)]), 10)
+        assert np.isin(split.images[fold], split.unlabelled).all()
+
+
+def test_the_cache_returns_the_networks_features_and_keeps_nothing_unfinished(results, monkeypatch):
+    split, folder = Run("table2", "demo").split("test"), results / "cache"
+    network = VIKNetwork((8, 8, 8), n_patches=200, device="cpu", random_state=0)
+    monkeypatch.setattr(cache, "_CHUNK_IMAGES", 100)
+    encoded = cache.encode(network, split, folder)
+    expected = network.fit(split.unlabelled).transform(split.images)
+    assert_allclose(encoded.select("layer == 2"), expected[:, 32:64], rtol=1e-3, atol=1e-5)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(VIKNetwork, "transform", interrupt)
+    assert cache.encode(network, split, folder).folder == encoded.folder
+    with pytest.raises(KeyboardInterrupt):
+        cache.encode(network.set_params(random_state=1), split, folder)
+    assert list(folder.iterdir()) == [encoded.folder]
+
+
+def test_the_readme_shows_the_committed_results():
+    paper = ROOT / "results" / "paper"
+    board = pd.read_csv(paper / "scoreboard.csv", index_col="id")
+    claims = json.loads(pd.read_csv(paper / "claims.csv").to_json(orient="records"))
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert report.with_headline(readme, report.headline(board, claims)) == readme
+    assert set(board["data"]) == {CIFAR10}
