@@ -51,4 +51,6 @@ for change in CHANGES:
         for name in network.invariances:
             plain = (columns["layer"] == 3) & columns["atom"].isin(columns["atom"][columns["invariance"] == name])
             chosen = np.where(plain | (columns["layer"] < 3), is_base, is_mix)
-            print(f"  the atoms that drew {name} left unconverted: mix {accuracy(features.compress(chosen, axis=1)):.2f}")
+            print(
+                f"  the atoms that drew {name} left unconverted: mix {accuracy(features.compress(chosen, axis=1)):.2f}"
+            )

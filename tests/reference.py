@@ -44,7 +44,7 @@ class Network:
         self.strides, self.root = fitted.strides, fitted.root
         self.means = [layer.mean.astype(float) for layer in fitted.layers_]
         self.whitenings = [layer.whitening.astype(float) for layer in fitted.layers_]
-        self.atoms = [layer.atoms[: layer.n_atoms].astype(float) for layer in fitted.layers_]
+        self.atoms = [layer.atoms[: len(layer.handicaps)].astype(float) for layer in fitted.layers_]
         self._whitened = {}
 
     def descriptor(self, layer, patch):

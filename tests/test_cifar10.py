@@ -5,8 +5,6 @@ import io
 import os
 import pickle
 import tarfile
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -49,28 +47,12 @@ def assert_whole(data):
 
 
 @pytest.fixture(autouse=True)
-def server(monkeypatch):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.requests += 1
-            self.send_response(self.server.status)
-            self.send_header("Content-Length", str(self.server.length or len(self.server.body)))
-            self.end_headers()
-            self.wfile.write(self.server.body)
-
-        def log_message(self, *args):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.body, server.status, server.length, server.requests = ARCHIVE, 200, None, 0
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(cifar10, "URL", f"http://127.0.0.1:{server.server_port}/cifar-10-binary.tar.gz")
-        monkeypatch.setattr(cifar10, "SHA256", hashlib.sha256(ARCHIVE).hexdigest())
-        monkeypatch.setattr(cifar10, "BINARY_MD5", {name: hashlib.md5(BINARY[name]).hexdigest() for name in BINARY})
-        monkeypatch.setattr(cifar10, "BATCH_IMAGES", 4)
-        yield server
-        server.shutdown()
+def made_up(server, monkeypatch):
+    server.body = ARCHIVE
+    monkeypatch.setattr(cifar10, "URL", f"{server.url}cifar-10-binary.tar.gz")
+    monkeypatch.setattr(cifar10, "SHA256", hashlib.sha256(ARCHIVE).hexdigest())
+    monkeypatch.setattr(cifar10, "BINARY_MD5", {name: hashlib.md5(BINARY[name]).hexdigest() for name in BINARY})
+    monkeypatch.setattr(cifar10, "BATCH_IMAGES", 4)
 
 
 def test_downloads_once_with_a_progress_bar(server, tmp_path, monkeypatch, capsys):
@@ -103,7 +85,7 @@ def test_offline_says_which_file_to_put_where(server, tmp_path):
 
 
 def test_download_can_be_forbidden(server, tmp_path):
-    with pytest.raises(FileNotFoundError, match="is not in"):
+    with pytest.raises(FileNotFoundError, match="is missing"):
         load_cifar10(tmp_path, download=False)
     assert server.requests == 0
 

@@ -51,4 +51,4 @@ def test_the_cuda_kernels_compile(architecture):
 
     assert (status, read("ProgramLog")) == (0, b"\0")
     compiled = set(re.findall(rb"\.text\.(\w+)\0", read("CUBIN")))
-    assert compiled >= {b"pixel_descriptors", b"pooled_descriptors", b"pool_quadrants", b"triangle", b"cluster_sums"}
+    assert compiled >= set(re.findall(rb"__global__ void (\w+)", source)) > {b"triangle", b"lasso"}

@@ -11,10 +11,12 @@ from sklearn.utils import Bunch
 
 from vikrepro import VIKNetwork
 from vikrepro.study import cache, report
-from vikrepro.study.data import CIFAR10, TINTED_DIGITS, make_split
+from vikrepro.study.data import BENCHMARKS, CIFAR10, TINTED_DIGITS
 from vikrepro.study.run import Run
-from vikrepro.study.settings import load_settings
-from vikrepro.study.statistics import Gain, paired_gain, verdict
+from vikrepro.study.scaling import standardise
+from vikrepro.study.settings import NOTEBOOKS, load_settings
+from vikrepro.study.splits import class_splits, make_split, shuffled
+from vikrepro.study.statistics import Gain, bootstrap_gain, paired_gain, verdict
 
 ROOT = Path(__file__).parent.parent
 
@@ -64,10 +66,30 @@ def test_verdicts(gain, claimed, expected):
     assert report.judge("", gain, claimed, TINTED_DIGITS)["verdict"] == "not judged on tinted digits"
 
 
+def test_a_claim_of_little_loss_is_judged_by_its_margin():
+    assert verdict(Gain(-0.2, -0.9, 0.5), None, margin=1) == "holds"
+    assert verdict(Gain(-0.2, -1.1, 0.7), None, margin=1) == "does not hold"
+
+
+def test_the_bootstrap_matches_scipys():
+    better, baseline = np.random.default_rng(0).random((2, 2000)) < [[0.8], [0.75]]
+    differences = 100.0 * better - 100.0 * baseline
+    expected = stats.bootstrap([differences], np.mean, method="percentile", random_state=0).confidence_interval
+    assert_allclose(bootstrap_gain(better, baseline), [differences.mean(), *expected], atol=0.11)
+
+
+def test_standardising_uses_the_training_rows_alone():
+    features = np.random.default_rng(0).normal(5, [0, 1, 3], (50, 3)).astype(np.float32)
+    variances = features[:30].var(axis=0)
+    expected = (features - features[:30].mean(axis=0)) / np.sqrt(variances + 0.01 * variances.mean())
+    standardise(features, slice(30))
+    assert_allclose(features, expected, atol=1e-4)
+
+
 @pytest.mark.parametrize("profile", ["demo", "quick", "paper"])
-@pytest.mark.parametrize("notebook", ["tour", "screening", "table2", "table3"])
+@pytest.mark.parametrize("notebook", NOTEBOOKS)
 def test_every_profile_is_valid(notebook, profile):
-    assert (load_settings(notebook, profile).dataset == "digits") == (profile == "demo")
+    assert load_settings(notebook, profile).dataset.endswith("digits") == (profile == "demo")
 
 
 def test_overrides_may_come_as_papermills_strings():
@@ -115,6 +137,24 @@ def test_folds_are_balanced_and_never_meet_the_held_out_images(score_on):
         assert np.isin(split.images[fold], split.unlabelled).all()
 
 
+def test_jias_splits_keep_training_and_test_images_apart():
+    ids = np.arange(1100)
+    data = Bunch(name="", target_names=range(10), train_images=ids[:1000], test_images=ids[1000:])
+    data.update(train_target=ids[:1000] % 10, test_target=ids[1000:] % 10, images=ids, target=ids % 10)
+    split = shuffled(data, load_settings("jia_table1", "demo"))
+    assert_array_equal(split.target, split.images % 10)
+    assert_array_equal(split.images[split.test], ids[1000:])
+    assert_array_equal(np.r_[split.images[split.fit], split.images[split.validation]], split.images[split.train])
+    assert len(set(split.images[split.train]) & set(ids[:1000])) == 400
+
+    split = class_splits(data, load_settings("jia_caltech", "demo"))
+    assert_array_equal(split.target, np.array(split.images) % 10)
+    assert len({frozenset(train) for train, _ in split.folds}) == 3
+    for train, test in split.folds:
+        assert_array_equal(np.sort(np.r_[train, test]), range(400))
+        assert_array_equal(np.bincount(split.target[train]), 10)
+
+
 def test_the_cache_returns_the_networks_features_and_keeps_nothing_unfinished(results, monkeypatch):
     split, folder = Run("table2", "demo").split("test"), results / "cache"
     network = VIKNetwork((8, 8, 8), n_patches=200, device="cpu", random_state=0)
@@ -139,4 +179,4 @@ def test_the_readme_shows_the_committed_results():
     claims = json.loads(pd.read_csv(paper / "claims.csv").to_json(orient="records"))
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert report.with_headline(readme, report.headline(board, claims)) == readme
-    assert set(board["data"]) == {CIFAR10}
+    assert set(board["data"]) <= set(BENCHMARKS)

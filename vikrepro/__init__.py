@@ -1,6 +1,6 @@
 """Image features learned without backpropagation, as scikit-learn estimators."""
 
-from vikrepro.classify import L2SVM, L2SVMCV
-from vikrepro.features import VIKNetwork
+from vikrepro.classify import L2SVM, L2SVMCV, ReceptiveFieldClassifier
+from vikrepro.features import PatchFeatures, SiftFeatures, VIKNetwork
 
-__all__ = ["L2SVM", "L2SVMCV", "VIKNetwork"]
+__all__ = ["L2SVM", "L2SVMCV", "PatchFeatures", "ReceptiveFieldClassifier", "SiftFeatures", "VIKNetwork"]

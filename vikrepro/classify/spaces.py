@@ -21,10 +21,10 @@ class Space(ABC):
 
     size: int  # entries in a vector
 
-    def __init__(self, features: Array) -> None:
+    def __init__(self, features: Array, centred: bool = False) -> None:
         self.xp = kernels.for_array(features).xp
         self.features = features
-        self.mean = features.mean(axis=0, dtype=np.float64)
+        self.mean = self.xp.zeros(features.shape[1]) if centred else features.mean(axis=0, dtype=np.float64)
 
     def _product(self, vectors: Array, matrix: Array) -> Array:
         return (vectors.astype(matrix.dtype) @ matrix).astype(np.float64)
@@ -75,12 +75,23 @@ class Space(ABC):
 class FeatureSpace(Space):
     """A vector is w itself. The features are centred implicitly, so they are never copied."""
 
-    def __init__(self, features: Array) -> None:
-        super().__init__(features)
+    def __init__(self, features: Array, centred: bool = False) -> None:
+        super().__init__(features, centred)
         self.size = features.shape[1]
 
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """As in `Space`, but exact when there are few features."""
+        if self.size > _SPECTRUM_RANK:
+            return super().spectrum
+        centred = self.features - self.mean.astype(self.features.dtype) if self.mean.any() else self.features
+        values, vectors = self.xp.linalg.eigh((centred.T @ centred).astype(np.float64) / len(centred))
+        return self.xp.maximum(values, 0), vectors.T
+
     def scores(self, vectors: Array) -> Array:
-        return self._product(vectors, self.features.T) - (vectors @ self.mean)[:, None]
+        scores = self._product(vectors, self.features.T)
+        scores -= (vectors @ self.mean)[:, None]
+        return scores
 
     def combine(self, amounts: Array) -> Array:
         return self._combine_examples(amounts)

@@ -1,6 +1,8 @@
 """Readers for the benchmarks' official formats."""
 
+from vikrepro.datasets.caltech101 import load_caltech101
 from vikrepro.datasets.cifar10 import load_cifar10
 from vikrepro.datasets.download import data_home
+from vikrepro.datasets.mnist import load_mnist
 
-__all__ = ["data_home", "load_cifar10"]
+__all__ = ["data_home", "load_caltech101", "load_cifar10", "load_mnist"]

@@ -107,9 +107,7 @@ def _read_batches(root: Path, download: bool) -> list[np.ndarray]:
             return _read_archive(python_archive, PYTHON_NAMES)
         if len(missing) < len(fullest):
             raise FileNotFoundError(f"{fullest[0].parent} lacks {', '.join(missing)}. They are in {URL}.")
-        if not download:
-            raise FileNotFoundError(f"CIFAR-10 is not in {root}. Save {URL} as {binary_archive}.")
-    return _read_archive(fetch(URL, SHA256, binary_archive), BINARY_NAMES)
+    return _read_archive(fetch(URL, SHA256, binary_archive, download), BINARY_NAMES)
 
 
 def load_cifar10(folder: str | os.PathLike[str] | None = None, *, download: bool = True) -> Bunch:

@@ -11,8 +11,8 @@ def data_home(folder: str | os.PathLike[str] | None = None) -> Path:
     return Path(folder or os.environ.get("VIKREPRO_DATA") or pooch.os_cache("vikrepro")).expanduser()
 
 
-def fetch(url: str, sha256: str, path: Path) -> Path:
-    """Return `path` once it holds the file with this checksum, downloading it if it is missing."""
+def fetch(url: str, sha256: str, path: Path, download: bool = True) -> Path:
+    """Return `path` once it holds the file with this checksum, downloading it if it is missing and that is allowed."""
     by_hand = f"Download {url} in any way you can, and save it as {path}."
     if path.exists():
         if pooch.file_hash(str(path)) != sha256:
@@ -21,6 +21,8 @@ def fetch(url: str, sha256: str, path: Path) -> Path:
                 f"Delete it to have it downloaded again. Or: {by_hand}"
             )
         return path
+    if not download:
+        raise FileNotFoundError(f"{path} is missing. {by_hand}")
     try:
         pooch.retrieve(url, f"sha256:{sha256}", fname=path.name, path=path.parent, progressbar=True)
     except OSError as error:

@@ -2,5 +2,7 @@
 
 from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES
 from vikrepro.features.network import VIKNetwork
+from vikrepro.features.patch_features import PatchFeatures
+from vikrepro.features.sift_features import SiftFeatures
 
-__all__ = ["INVARIANCES", "PAPER_INVARIANCES", "VIKNetwork"]
+__all__ = ["INVARIANCES", "PAPER_INVARIANCES", "PatchFeatures", "SiftFeatures", "VIKNetwork"]

@@ -33,6 +33,14 @@ def check_images(images: ArrayLike, min_side: int) -> np.ndarray:
     return stack
 
 
+def check_shape(images: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    """Return checked images, which must have the shape (H, W, C) that an estimator was fitted to."""
+    stack = check_images(images, min_side=1)
+    if stack.shape[1:] != shape:
+        raise ValueError(f"This estimator takes images of shape (H, W, C) = {shape}, not {stack.shape[1:]}.")
+    return stack
+
+
 def to_pixels(images: Array) -> Array:
     """Return checked images as contiguous single-precision values from 0 to `WHITE`."""
     pixels = kernels.for_array(images).xp.ascontiguousarray(images, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""One layer of Hui's network (§2): describe, whiten, code. And a stack of them, run over patches."""
+"""One layer of either paper (Hui, §2): describe, whiten, code. And a stack of them, run over patches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ import numpy as np
 from vikrepro import kernels
 from vikrepro.features.invariances import IDENTITY, Transform
 from vikrepro.features.patches import Patches
+from vikrepro.features.whitening import fit_whitening
 from vikrepro.kernels import Array
 
 # Added to a descriptor's variance before dividing by its root, so that a flat region stays flat.
@@ -36,39 +37,49 @@ class Field:
 
 @dataclass(frozen=True)
 class Layer:
-    """A fitted layer. `atoms` has a row for each of `n_atoms` base atoms, then one for each view atom.
+    """A fitted layer. `atoms` has a row for each base atom, then one for each view atom.
 
-    `runs` says which atoms and views each code pools, in the form that `kernels.cpu.triangle` documents.
+    `handicaps` allows for the base atoms' lengths, and `runs` says which atoms and views each code pools, both in the
+    form that `kernels.cpu.triangle` documents.
     """
 
     field: Field
     mean: Array
     whitening: Array
     atoms: Array
-    n_atoms: int
+    handicaps: Array
     runs: np.ndarray
+
+    @classmethod
+    def without_views(cls, field: Field, mean: Array, whitening: Array, atoms: Array) -> Self:
+        """Return the layer that gives one code for each atom."""
+        handicaps = ((atoms.astype(np.float64) ** 2).sum(axis=1) - 1) / 2
+        runs = np.array([[0, len(atoms), 0, 0]], np.int32)
+        return cls(field, mean, whitening, atoms, handicaps.astype(np.float32), runs)
 
     def for_encoding(self, device: ModuleType) -> Self:
         """Return this layer on a device, in the precision of that device's products."""
         whitening, atoms = (device.to_device(matrix, device.working_dtype) for matrix in (self.whitening, self.atoms))
-        return replace(self, mean=device.to_device(self.mean), whitening=whitening, atoms=atoms)
+        mean, handicaps = device.to_device(self.mean), device.to_device(self.handicaps)
+        return replace(self, mean=mean, whitening=whitening, atoms=atoms, handicaps=handicaps)
 
     def on_host(self) -> Self:
         """Return this layer in NumPy arrays."""
         to_host = kernels.for_array(self.atoms).to_host
-        return replace(self, mean=to_host(self.mean), whitening=to_host(self.whitening), atoms=to_host(self.atoms))
+        arrays = (self.mean, self.whitening, self.atoms, self.handicaps)
+        mean, whitening, atoms, handicaps = map(to_host, arrays)
+        return replace(self, mean=mean, whitening=whitening, atoms=atoms, handicaps=handicaps)
+
+    def whiten(self, below: Array) -> tuple[Array, tuple[int, ...]]:
+        """Return the whitened descriptors as rows, and the (images, rows, columns) of their map."""
+        descriptors = self.field.describe(below, self.mean)
+        return descriptors.reshape(-1, self.field.size) @ self.whitening, descriptors.shape[:3]
 
     def encode(self, below: Array) -> Array:
         """Return the map of triangle codes, max(0, mean distance - distance), pooled over views (eq. 4)."""
-        descriptors = self.field.describe(below, self.mean)
-        whitened = descriptors.reshape(-1, self.field.size) @ self.whitening
-        codes = kernels.for_array(below).triangle(whitened, whitened @ self.atoms.T, self.n_atoms, self.runs)
-        return codes.reshape(*descriptors.shape[:3], -1)
-
-
-def plain_runs(n_atoms: int) -> np.ndarray:
-    """Return the runs of a dictionary without views."""
-    return np.array([[0, n_atoms, 0, 0]], np.int32)
+        whitened, shape = self.whiten(below)
+        codes = kernels.for_array(below).triangle(whitened, whitened @ self.atoms.T, self.handicaps, self.runs)
+        return codes.reshape(*shape, -1)
 
 
 def batch_size(layers: Sequence[Layer], pixels: tuple[int, ...], device: ModuleType) -> int:
@@ -100,3 +111,14 @@ def describe_patches(
         shape = (patches.side, patches.side, patches.images.shape[3])
         device.for_each_batch(describe_batch, len(patches), batch_size(lower, shape, device))
     return descriptors
+
+
+def whitened_samples(
+    patches: Patches, lower: Sequence[Layer], field: Field, epsilon: float, n_components: int | None = None
+) -> tuple[Array, Array, Array]:
+    """Return the patches' whitened descriptors, and the mean and the matrix that whiten them."""
+    zero = kernels.for_array(patches.images).xp.zeros(field.size, np.float32)
+    samples = describe_patches(patches, lower, field, mean=zero)
+    mean, whitening = fit_whitening(samples, epsilon, n_components)
+    samples -= mean
+    return samples @ whitening.astype(samples.dtype), mean, whitening

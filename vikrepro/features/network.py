@@ -13,13 +13,12 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from vikrepro import kernels
-from vikrepro.features.images import check_images, to_pixels
+from vikrepro.features.images import check_images, check_shape, to_pixels
 from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES
 from vikrepro.features.kmeans import Clustering, gain_shape_kmeans
-from vikrepro.features.layer import Field, Layer, batch_size, describe_patches, plain_runs
+from vikrepro.features.layer import Field, Layer, batch_size, whitened_samples
 from vikrepro.features.patches import Patches
 from vikrepro.features.views import Group, add_views, mix_groups, multi_groups
-from vikrepro.features.whitening import fit_whitening
 from vikrepro.kernels import Array
 
 log = logging.getLogger(__name__)
@@ -136,7 +135,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the pooled codes as float32, a row for each image; `columns_` says what each column is."""
         check_is_fitted(self)
-        images = self._check_shape(X, self.image_shape_)
+        images = check_shape(X, self.image_shape_)
         first_layer = self.columns_["layer"].iloc[0]
 
         def pool(maps: list[Array]) -> list[Array]:
@@ -148,7 +147,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         """Return the top layer's codes for patches of its own size, in columns named (invariance, atom)."""
         check_is_fitted(self)
         side, top = SIDES[len(self.layers_) - 1], len(self.layers_)
-        stack = self._check_shape(patches, (side, side, self.image_shape_[2]))
+        stack = check_shape(patches, (side, side, self.image_shape_[2]))
         names = self.columns_.loc[(self.columns_["layer"] == top) & (self.columns_["quadrant"] == 0)]
         codes = self._encode(stack, lambda maps: [maps[-1][:, 0, 0]], len(names))
         return pd.DataFrame(codes, columns=pd.MultiIndex.from_frame(names[["invariance", "atom"]]))
@@ -171,14 +170,11 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
     def _fit_layer(
         self, lower: list[Layer], field: Field, patches: Patches, random: np.random.RandomState
     ) -> tuple[Layer, Clustering]:
-        device, index = kernels.for_array(patches.images), len(lower)
-        samples = describe_patches(patches, lower, field, mean=device.xp.zeros(field.size, np.float32))
-        mean, whitening = fit_whitening(samples, self.zca_epsilons[index], self.n_components[index])
-        samples -= mean
-        samples = samples @ whitening.astype(samples.dtype)
-        n_atoms = int(self.dictionary_sizes[index])
-        clustering = gain_shape_kmeans(samples, n_atoms, self.n_iterations, random)
-        return Layer(field, mean, whitening, clustering.atoms, n_atoms, plain_runs(n_atoms)), clustering
+        index = len(lower)
+        epsilon, n_components = self.zca_epsilons[index], self.n_components[index]
+        samples, mean, whitening = whitened_samples(patches, lower, field, epsilon, n_components)
+        clustering = gain_shape_kmeans(samples, int(self.dictionary_sizes[index]), self.n_iterations, random)
+        return Layer.without_views(field, mean, whitening, clustering.atoms), clustering
 
     def _fields(self, channels: int) -> list[Field]:
         strides = [int(stride) for stride in self.strides]
@@ -242,10 +238,3 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         check_scalar(self.n_patches, "n_patches", Integral)
         if self.n_patches < max(self.dictionary_sizes):
             raise ValueError(f"n_patches={self.n_patches} is fewer than the {max(self.dictionary_sizes)} atoms.")
-
-    @staticmethod
-    def _check_shape(images: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-        stack = check_images(images, min_side=1)
-        if stack.shape[1:] != shape:
-            raise ValueError(f"This network takes images of shape (H, W, C) = {shape}, not {stack.shape[1:]}.")
-        return stack

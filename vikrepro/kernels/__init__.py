@@ -2,16 +2,24 @@
 
 from importlib import import_module
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = Any  # a NumPy or a CuPy array
 
+LASSO_FAILURE = "The lasso did not converge. Raise its penalty or its tolerance."
 _INSTALL_HINT = (
     'Install an NVIDIA driver and run `pip install ".[cuda12]"` or `pip install ".[cuda13]"` in the '
     'vikrepro checkout, whichever matches the CUDA version that `nvidia-smi` prints; or pass device="cpu".'
 )
+
+
+class Loss(NamedTuple):
+    """log(1 + exp(slack)), or else max(0, slack)², where the slack is the margin less the signed score."""
+
+    logistic: bool
+    margin: float
 
 
 def _why_no_gpu() -> str | None:

@@ -12,15 +12,17 @@ import cupy
 import numpy as np
 from sklearn.utils import gen_batches
 
-from vikrepro.kernels import Array, count_codes, descriptor_map_shape
+from vikrepro.kernels import LASSO_FAILURE, Array, Loss, count_codes, descriptor_map_shape
 
 NAME = "gpu"
 xp = cupy
 working_dtype = np.float16
 BATCH_VALUES = 2**27
 MIN_BATCH_ROWS = 4096
+TILE_CODES = 1024
 
 _WARP, _WARPS_A_BLOCK = 32, 8
+_MAX_LASSO_STEPS = 200_000
 
 
 def to_device(array: Array, dtype: type | None = None) -> Array:
@@ -82,12 +84,88 @@ def pool_quadrants(codes: Array) -> Array:
     return out
 
 
-def triangle(whitened: Array, dots: Array, n_atoms: int, runs: np.ndarray) -> Array:
+def triangle(whitened: Array, dots: Array, handicaps: Array, runs: np.ndarray) -> Array:
     """Return triangle codes, pooled over views (Hui, eq. 4)."""
     out = cupy.empty((len(dots), count_codes(runs)), working_dtype)
-    inputs = (whitened, whitened.shape[1], dots, dots.shape[1], n_atoms, to_device(runs, np.int32), len(runs))
-    _launch("triangle", len(dots), *inputs, out, out.shape[1])
+    inputs = (whitened, whitened.shape[1], dots, dots.shape[1], handicaps, len(handicaps))
+    _launch("triangle", len(dots), *inputs, to_device(runs, np.int32), len(runs), out, out.shape[1])
     return out
+
+
+def soft_threshold(dots: Array, threshold: float, split: bool) -> Array:
+    """Return max(0, dots - threshold), and beside it, if `split`, max(0, -dots - threshold)."""
+    n_rows, size = dots.shape
+    out = cupy.empty((n_rows, 2 * size if split else size), working_dtype)
+    _launch("soft_threshold", n_rows, cupy.asarray(dots, working_dtype), size, float(threshold), int(split), out)
+    return out
+
+
+def pool_boxes(codes: Array, boxes: np.ndarray, power: float) -> Array:
+    """Return (images, boxes, codes): the p-norm mean of codes ≥ 0 in each box."""
+    n_images, height, width, size = codes.shape
+    out = cupy.empty((n_images, len(boxes), size), np.float32)
+    inputs = (cupy.asarray(codes, working_dtype), height, width, size, to_device(boxes, np.int32), len(boxes))
+    _launch("pool_boxes", n_images * len(boxes) * -(-size // _WARP), *inputs, float(power), out)
+    return out
+
+
+def _for_cells(name: str, cells: Array) -> str:
+    return f"{name}_{'half' if cells.dtype == np.float16 else 'float'}"
+
+
+def pool_rectangles(cells: Array, codes: slice, halves: Array) -> Array:
+    """Return (rectangles, images, codes): the maximum of some codes over every rectangle."""
+    n_images, n_cells, size = cells.shape
+    count = codes.stop - codes.start
+    out = cupy.empty((n_cells + len(halves), n_images, count), np.float32)
+    inputs = (cells, n_images, n_cells, size, codes.start, count, halves, len(halves))
+    _launch(_for_cells("pool_rectangles", cells), -(-n_images * count // _WARP), *inputs, out)
+    return out
+
+
+def pool_chosen(cells: Array, images: slice, grid: int, chosen: Array, out: Array) -> None:
+    """Write each chosen (code, top, bottom, left, right)'s maximum for some images to its row of `out`."""
+    count = images.stop - images.start
+    inputs = (cells, images.start, count, grid, cells.shape[2], chosen, len(chosen))
+    _launch(_for_cells("pool_chosen", cells), count * -(-len(chosen) // _WARP), *inputs, out, out.shape[1])
+
+
+def lasso(correlations: Array, gram: Array, penalty: float, tolerance: float, max_active: int) -> Array:
+    """Return the lasso's codes, by greedy coordinate descent, which needs no `max_active`. Overwrites its input."""
+    codes, unsolved = cupy.zeros(correlations.shape, np.float32), cupy.zeros(1, np.float32)
+    settings = (float(penalty), float(tolerance), _MAX_LASSO_STEPS)
+    _launch("lasso", len(codes), correlations, gram, len(gram), *settings, codes, unsolved)
+    if unsolved.any():
+        raise ArithmeticError(LASSO_FAILURE)
+    return codes
+
+
+def _derivatives(loss: Loss, signs: Array, scores: Array) -> tuple[Array, Array, Array]:
+    slack = loss.margin - signs * scores
+    if loss.logistic:
+        first = 0.5 + 0.5 * cupy.tanh(0.5 * slack)
+        return slack, first, first - first * first
+    second = (slack > 0) * 2.0
+    return slack, second * slack, second
+
+
+def _row_sums(*arrays: Array) -> tuple[Array, ...]:
+    return tuple(array.sum(axis=1, keepdims=True) for array in arrays)
+
+
+def loss_terms(loss: Loss, signs: Array, shares: Array, scores: Array) -> tuple[Array, ...]:
+    """Return each row's loss, its second derivative by a bias, and its derivative by each score."""
+    slack, first, second = _derivatives(loss, signs, scores)
+    values = cupy.logaddexp(0, slack) if loss.logistic else first * slack / 2
+    return *_row_sums(shares * values, shares * second), -signs * shares * first
+
+
+def loss_slopes(
+    loss: Loss, signs: Array, shares: Array, scores: Array, moved: Array, steps: Array
+) -> tuple[Array, ...]:
+    """Return the first and second derivatives by t of each row's loss at scores + t moved."""
+    _, first, second = _derivatives(loss, signs, scores + steps * moved)
+    return _row_sums(-shares * first * signs * moved, shares * second * moved**2)
 
 
 def cluster_sums(rows: Array, clusters: Array, gains: Array, n_clusters: int) -> Array:

@@ -8,7 +8,6 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
 import joblib
@@ -17,8 +16,10 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import gen_batches
 
+import vikrepro
 from vikrepro import VIKNetwork, kernels
-from vikrepro.study.data import Split, checksum
+from vikrepro.study.data import checksum
+from vikrepro.study.splits import Split
 
 log = logging.getLogger(__name__)
 
@@ -55,16 +56,16 @@ class Encoded:
         return features
 
 
+def _sources() -> list[bytes]:
+    package = Path(vikrepro.__file__).parent
+    paths = (path for name in ("features", "kernels") for path in sorted((package / name).rglob("*")))
+    return [path.read_bytes() for path in paths if path.suffix in (".py", ".cu")]
+
+
 def _fingerprint(network: VIKNetwork, split: Split) -> str:
     """Return a name that changes with anything that the features depend on: settings, device, images or code."""
-    sources = [
-        source.read_bytes()
-        for package in ("vikrepro.features", "vikrepro.kernels")
-        for source in sorted(files(package).iterdir(), key=lambda source: source.name)
-        if source.name.endswith((".py", ".cu"))
-    ]
     parameters = network.get_params() | {"device": kernels.for_device(network.device).NAME}
-    return joblib.hash([repr(parameters), checksum(split.unlabelled), checksum(split.images), sources])
+    return joblib.hash([repr(parameters), checksum(split.unlabelled), checksum(split.images), _sources()])
 
 
 def _write_features(network: VIKNetwork, split: Split, folder: Path) -> None:

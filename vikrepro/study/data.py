@@ -1,18 +1,19 @@
-"""The images that a profile runs on, and their division into folds and held-out images."""
+"""The images that a profile runs on."""
 
 import hashlib
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 from sklearn.utils import Bunch
 
-from vikrepro.datasets import load_cifar10
-from vikrepro.study.settings import Settings, read_profile
+from vikrepro.datasets import load_caltech101, load_cifar10, load_mnist
+from vikrepro.study.settings import load_settings
 
-CIFAR10, TINTED_DIGITS = "CIFAR-10", "tinted digits"
+BENCHMARKS = CIFAR10, MNIST, CALTECH101 = "CIFAR-10", "MNIST", "Caltech-101"
+TINTED_DIGITS = "tinted digits"
 _TRAINING_DIGITS = 1400
 
 
@@ -41,9 +42,24 @@ def tinted_digits() -> Bunch:
     return data
 
 
+def mixed_digits() -> Bunch:
+    """Return the digits in differing sizes on grainy paper, with the `images` and `target` of `load_caltech101`."""
+    digits, random = load_digits(), np.random.RandomState(0)
+    images = [zoom(image, random.uniform(5, 7, 2), order=1) for image in digits.images]
+    images = [np.round(15 * image + random.uniform(0, 15, image.shape)).astype(np.uint8) for image in images]
+    return Bunch(images=images, target=digits.target, target_names=[str(name) for name in digits.target_names])
+
+
 def load_dataset(dataset: str) -> Bunch:
     """Return a profile's data set, with the `name` that its results carry."""
-    name, load = {"cifar10": (CIFAR10, load_cifar10), "digits": (TINTED_DIGITS, tinted_digits)}[dataset]
+    loaders: dict[str, tuple[str, Callable[[], Bunch]]] = {
+        "cifar10": (CIFAR10, load_cifar10),
+        "mnist": (MNIST, load_mnist),
+        "caltech101": (CALTECH101, load_caltech101),
+        "digits": (TINTED_DIGITS, tinted_digits),
+        "mixed_digits": ("digits of mixed sizes", mixed_digits),
+    }
+    name, load = loaders[dataset]
     return Bunch(**load(), name=name)
 
 
@@ -55,62 +71,15 @@ def checksum(*arrays: np.ndarray) -> str:
     return digest.hexdigest()
 
 
-@dataclass(frozen=True)
-class Split:
-    """Dictionaries learn from `unlabelled`. Each of `folds` trains a classifier, which is scored on `held_out`.
-
-    `folds` and `held_out` are rows of `images` and `target`, which hold no image that the two do not use.
-    """
-
-    description: str
-    unlabelled: np.ndarray
-    images: np.ndarray
-    target: np.ndarray
-    folds: list[np.ndarray]
-    held_out: slice
-
-
-def make_split(data: Bunch, settings: Settings, score_on: str) -> Split:
-    """Draw independent class-balanced folds from the training images, to be scored on "test" or "validation".
-
-    Validation images are the last of the training set. They join no fold and no dictionary.
-    """
-    if score_on == "test":
-        n_pool, held_images, held_target = len(data.train_images), data.test_images, data.test_target
-    elif score_on == "validation":
-        n_pool = max(0, len(data.train_images) - settings.n_validation)
-        held_images, held_target = data.train_images[n_pool:], data.train_target[n_pool:]
-    else:
-        raise ValueError(f'score_on must be "test" or "validation", not {score_on!r}.')
-
-    classes = [np.flatnonzero(data.train_target[:n_pool] == label) for label in range(len(data.target_names))]
-    if settings.labels_per_class > (fewest := min(map(len, classes))):
-        raise ValueError(f"labels_per_class={settings.labels_per_class}, but one class has only {fewest} images.")
-    random = np.random.RandomState(0)  # not the dictionary's seed: every seed is scored on the same folds
-    folds = [
-        np.concatenate([random.choice(members, settings.labels_per_class, replace=False) for members in classes])
-        for _ in range(settings.folds)
-    ]
-    used = np.unique(folds)
-    return Split(
-        description=f"{data.name}: {settings.folds} folds of {settings.labels_per_class} labels a class, "
-        f"scored on {len(held_images):,} {score_on} images",
-        unlabelled=data.train_images[:n_pool],
-        images=np.concatenate([data.train_images[used], held_images]),
-        target=np.concatenate([data.train_target[used], held_target]),
-        folds=[np.searchsorted(used, fold) for fold in folds],
-        held_out=slice(len(used), None),
-    )
-
-
 def describe_dataset(data: Bunch) -> str:
     """Return a data set's name and checksum."""
-    labels = [target.astype(np.uint8) for target in (data.train_target, data.test_target)]
-    return f"{data.name}, SHA-256 {checksum(data.train_images, data.test_images, *labels)}"
+    images = data.get("images") or [data.train_images, data.test_images]
+    labels = [data[field].astype(np.uint8) for field in ("target", "train_target", "test_target") if field in data]
+    return f"{data.name}, SHA-256 {checksum(*images, *labels)}"
 
 
-if __name__ == "__main__":  # the pipeline's first stage, so that a download shows its progress in the terminal
+if __name__ == "__main__":  # the pipeline's first stages, so that a download shows its progress in the terminal
     try:
-        print(describe_dataset(load_dataset(read_profile(sys.argv[1])["shared"]["dataset"])))
+        print(describe_dataset(load_dataset(load_settings(*sys.argv[1:]).dataset)))
     except (OSError, ValueError) as error:
         sys.exit(str(error))

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from vikrepro.study.statistics import Gain
 
@@ -31,6 +32,21 @@ def picture_grid(rows: Sequence[Sequence[np.ndarray]], titles: Sequence[str], he
     for panel, title in zip(axes[0], titles, strict=True):
         panel.set_title(title.replace("_", "\n"), fontsize=8)
     figure.suptitle(heading)
+    return figure
+
+
+def rectangle_grid(boxes: np.ndarray, grid: int, shades: np.ndarray, labels: Sequence[str], heading: str) -> Figure:
+    """Draw each (top, bottom, left, right) on a small grid of its own, shaded from 0 to 1, twenty to a row."""
+    n_rows, pitch = -(-len(boxes) // 20), np.array([1.25, 1.75]) * grid
+    figure, panel = plt.subplots(figsize=(10, 0.7 * n_rows + 0.5))
+    for index, ((top, bottom, left, right), shade, label) in enumerate(zip(boxes, shades, labels, strict=True)):
+        x, y = pitch * divmod(index, 20)[::-1]
+        panel.add_patch(Rectangle((x + left, y + top), right - left, bottom - top, color=plt.get_cmap()(shade), lw=0))
+        panel.add_patch(Rectangle((x, y), grid, grid, fill=False, color="grey", linewidth=0.6))
+        panel.text(x + grid / 2, y + 1.1 * grid, label, ha="center", va="top", fontsize=7)
+    panel.set(xlim=(-1, 20 * pitch[0]), ylim=(n_rows * pitch[1], -1), aspect="equal")
+    panel.set_axis_off()
+    figure.suptitle(heading, fontsize=10)
     return figure
 
 

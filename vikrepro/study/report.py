@@ -9,7 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from vikrepro.study.data import CIFAR10
+from vikrepro.study.data import BENCHMARKS
+from vikrepro.study.settings import NOTEBOOKS
 from vikrepro.study.statistics import Gain, verdict
 from vikrepro.study.workspace import write_text
 
@@ -26,16 +27,17 @@ def claimed_gain(better: str, baseline: str) -> float:
     return round(float(accuracies[better] - accuracies[baseline]), 2)
 
 
-def judge(claim: str, gain: Gain, claimed: float | None, data_name: str) -> dict[str, Any]:
+def judge(claim: str, gain: Gain, claimed: float | None, data_name: str, margin: float = 0) -> dict[str, Any]:
     """Return a claim's record. Only the paper's own data can give a verdict."""
-    outcome = verdict(gain, claimed) if data_name == CIFAR10 else f"not judged on {data_name}"
+    outcome = verdict(gain, claimed, margin) if data_name in BENCHMARKS else f"not judged on {data_name}"
     rounded = {name: round(value, 4) for name, value in gain._asdict().items()}
     return {"claim": claim, "claimed": claimed, **rounded, "verdict": outcome}
 
 
 def read_records(folder: Path) -> dict[str, dict[str, Any]]:
     """Return the record of each notebook that has finished in a results folder."""
-    records = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in sorted(folder.glob("*.json"))}
+    paths = (folder / f"{name}.json" for name in NOTEBOOKS)
+    records = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in paths if path.exists()}
     if not any(record["rows"] for record in records.values()):
         raise FileNotFoundError(f"results/{folder.name}/ has no table yet. Run `make repro`, or a table's notebook.")
     return records
@@ -52,7 +54,7 @@ def claims_table(claims: list[dict[str, Any]]) -> pd.DataFrame:
     rows = [
         {
             "claim": claim["claim"],
-            "paper": "" if claim["claimed"] is None else f"{claim['claimed']:+.1f}",
+            "paper": "" if claim["claimed"] is None else f"{claim['claimed']:+g}",
             "ours (95% interval)": f"{claim['gain']:+.2f} ({claim['low']:+.2f} to {claim['high']:+.2f})",
             "verdict": claim["verdict"],
         }
@@ -61,15 +63,20 @@ def claims_table(claims: list[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(rows).set_index("claim")
 
 
+def _with_spread(rows: pd.DataFrame, style: str) -> list[str]:
+    pairs = zip(rows["accuracy"], rows["std"], strict=True)
+    return [" ± ".join(format(value, style) for value in pair if pd.notna(value)) for pair in pairs]
+
+
 def comparison_table(board: pd.DataFrame) -> pd.DataFrame:
     """Return a scoreboard as it is shown, each row beside the paper's."""
     paper = reported().loc[board.index]
-    spread = paper["std"].map(lambda std: "" if pd.isna(std) else f" ± {std:g}")
     table = {
         "source": paper["paper"] + ", " + paper["source"],
         "system": board["system"],
-        "paper": paper["accuracy"].map("{:g}".format) + spread,
-        f"ours ({', '.join(board['data'].unique())})": board.apply("{0[accuracy]:.2f} ± {0[std]:.2f}".format, axis=1),
+        "paper": _with_spread(paper, "g"),
+        "ours": _with_spread(board, ".2f"),
+        "our data": board["data"],
         "runs": board["n_runs"].astype(str),
     }
     return pd.DataFrame(table)

@@ -4,6 +4,8 @@ import json
 import logging
 import platform
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,10 +14,11 @@ import pandas as pd
 
 from vikrepro import VIKNetwork, kernels
 from vikrepro.study import cache
-from vikrepro.study.data import CIFAR10, Split, describe_dataset, load_dataset, make_split
+from vikrepro.study.data import describe_dataset, load_dataset
 from vikrepro.study.report import claims_table, judge, reported
-from vikrepro.study.scores import Scores
-from vikrepro.study.settings import load_settings
+from vikrepro.study.scores import Cost, Scores
+from vikrepro.study.settings import HuiSettings, load_settings
+from vikrepro.study.splits import Split, make_split
 from vikrepro.study.statistics import Gain
 from vikrepro.study.workspace import refuse_unknown_parameters, results_folder, write_text
 
@@ -56,7 +59,8 @@ class Run:
         return f"{self.name}, {self.profile} profile, on {self.data.name}. Results go to results/{self.folder.name}/."
 
     def split(self, score_on: str) -> Split:
-        """Return the folds, to be scored on "test" or "validation" images."""
+        """Return Hui's folds, to be scored on "test" or "validation" images."""
+        assert isinstance(self.settings, HuiSettings)
         return make_split(self.data, self.settings, score_on)
 
     def encode(self, network: VIKNetwork, split: Split) -> cache.Encoded:
@@ -69,26 +73,35 @@ class Run:
         self.scores.restart_clock()
         return encoded
 
+    @contextmanager
+    def making_features(self) -> Iterator[Cost]:
+        """Time a block that makes features without the cache."""
+        cost, started = Cost(self.settings.seed), time.perf_counter()
+        yield cost
+        cost.seconds = time.perf_counter() - started
+        self.scores.restart_clock()
+
     def table(self, systems: dict[str, str]) -> pd.DataFrame:
         """Enter systems on the scoreboard under the papers' ids, and return them beside the published figures."""
-        summary = self.scores.summary()
+        summary = self.scores.summary().round(2).replace({float("nan"): None})
         for row_id, system in systems.items():
             self._rows[row_id] = {
                 "id": row_id,
                 "system": system,
                 "data": self.data.name,
                 "reported": reported().at[row_id, "accuracy"],
-                **summary.loc[[system]].round(2).to_dict("records")[0],
+                **summary.loc[[system]].to_dict("records")[0],
                 "device": self.device,
                 "seconds": round(self.scores.seconds(system)),
             }
         ours = pd.DataFrame(self._rows[row_id] for row_id in systems).set_index("system")
-        names = {"reported": f"paper ({CIFAR10})", "accuracy": f"ours ({self.data.name})"}
-        return ours[["reported", "accuracy", "std", "n_runs"]].rename(columns=names)
+        benchmark = reported().at[next(iter(systems)), "dataset"].split()[0]
+        names = {"reported": f"paper ({benchmark})", "accuracy": f"ours ({self.data.name})"}
+        return ours[[*names, *(["std", "n_runs"] if ours["n_runs"].max() > 1 else [])]].rename(columns=names)
 
-    def judge(self, claim: str, gain: Gain, claimed: float | None = None) -> pd.DataFrame:
+    def judge(self, claim: str, gain: Gain, claimed: float | None = None, margin: float = 0) -> pd.DataFrame:
         """Record the verdict on a claim, and return it as a table's row."""
-        self._claims[claim] = judge(claim, gain, claimed, self.data.name)
+        self._claims[claim] = judge(claim, gain, claimed, self.data.name, margin)
         return claims_table([self._claims[claim]])
 
     def finish(self) -> None:

@@ -3,14 +3,24 @@
 import logging
 import time
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from vikrepro.study.cache import Encoded
-from vikrepro.study.statistics import Gain, paired_gain
+from vikrepro.study.statistics import Gain, bootstrap_gain, paired_gain
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class Cost:
+    """The seed of some features, and how long they took to make."""
+
+    seed: int
+    seconds: float = 0
 
 
 class Scores:
@@ -18,25 +28,33 @@ class Scores:
 
     def __init__(self) -> None:
         self._runs: dict[tuple[str, int, int], dict[str, Any]] = {}
+        self._hits: dict[str, np.ndarray] = {}
         self.restart_clock()
 
     def restart_clock(self) -> None:
         """Count the next run's time from now."""
         self._since = time.perf_counter()
 
-    def add(self, system: str, encoded: Encoded, fold: int, accuracy: float, alpha: float) -> None:
-        """Record one fold's accuracy, given from 0 to 1, and the time since the run before."""
-        log.info("%s, seed %d, fold %d: %.2f%% at alpha %g", system, encoded.seed, fold, 100 * accuracy, alpha)
-        self._runs[system, encoded.seed, fold] = {
+    def add(
+        self, system: str, cost: Encoded | Cost, fold: int, accuracy: float, alpha: float, seconds: float | None = None
+    ) -> None:
+        """Record one fold's accuracy, from 0 to 1. The classifier's `seconds` are by default those since the last."""
+        log.info("%s, seed %d, fold %d: %.2f%% at alpha %g", system, cost.seed, fold, 100 * accuracy, alpha)
+        self._runs[system, cost.seed, fold] = {
             "system": system,
-            "seed": encoded.seed,
+            "seed": cost.seed,
             "fold": fold,
             "accuracy": round(100 * accuracy, 4),
             "alpha": alpha,
-            "feature_seconds": round(encoded.seconds, 1),
-            "classifier_seconds": round(time.perf_counter() - self._since, 1),
+            "feature_seconds": round(cost.seconds, 1),
+            "classifier_seconds": round(time.perf_counter() - self._since if seconds is None else seconds, 1),
         }
         self.restart_clock()
+
+    def add_single(self, system: str, cost: Cost, hits: np.ndarray, alpha: float, seconds: float | None = None) -> None:
+        """Record a system's only run, by whether it got each held-out image right."""
+        self._hits[system] = hits
+        self.add(system, cost, 0, float(hits.mean()), alpha, seconds)
 
     @property
     def runs(self) -> pd.DataFrame:
@@ -48,6 +66,8 @@ class Scores:
 
     def gain(self, better: str, baseline: str) -> Gain:
         """Return one system's paired gain over another."""
+        if better in self._hits:
+            return bootstrap_gain(self._hits[better], self._hits[baseline])
         return paired_gain(self[better], self[baseline])
 
     def ranked(self, systems: Iterable[str]) -> list[str]:

@@ -10,23 +10,29 @@ from vikrepro.features import INVARIANCES
 
 
 class Settings(BaseModel):
-    """What every notebook reads. A profile's `shared` section sets these, and a notebook's section may reset them."""
+    """What every notebook reads. The section of the notebook's paper sets these, and its own may reset them."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    dataset: Literal["digits", "cifar10"]
-    labels_per_class: PositiveInt
-    folds: Annotated[int, Field(ge=2)]
-    n_validation: PositiveInt
-    lower_sizes: tuple[PositiveInt, PositiveInt]
-    size: PositiveInt
+    dataset: Literal["digits", "mixed_digits", "cifar10", "mnist", "caltech101"]
     n_patches: PositiveInt
-    n_components: tuple[PositiveInt | None, PositiveInt | None, PositiveInt | None]
-    invariances: Annotated[tuple[str, ...], Field(min_length=1)]
+    n_validation: PositiveInt
     penalties: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
     tolerance: PositiveFloat
     seed: NonNegativeInt
     device: Literal["auto", "cpu", "gpu"]
+
+
+class HuiSettings(Settings):
+    """Adds the network and the folds."""
+
+    dataset: Literal["digits", "cifar10"]
+    labels_per_class: PositiveInt
+    folds: Annotated[int, Field(ge=2)]
+    lower_sizes: tuple[PositiveInt, PositiveInt]
+    size: PositiveInt
+    n_components: tuple[PositiveInt | None, PositiveInt | None, PositiveInt | None]
+    invariances: Annotated[tuple[str, ...], Field(min_length=1)]
 
     @field_validator("invariances", mode="before")
     @classmethod
@@ -49,7 +55,7 @@ class Settings(BaseModel):
         }
 
 
-class TableSettings(Settings):
+class TableSettings(HuiSettings):
     """Adds the size of the large base system, to which the tables compare VIK."""
 
     base_size: PositiveInt
@@ -62,11 +68,59 @@ class Table3Settings(TableSettings):
     fractions: tuple[Annotated[float, Field(gt=0, lt=1)], ...]
 
 
-_MODELS: dict[str, type[Settings]] = {
-    "tour": Settings,
-    "screening": Settings,
-    "table2": TableSettings,
-    "table3": Table3Settings,
+class JiaSettings(Settings):
+    """Adds the dictionary's size, and how many training images to use: None for all."""
+
+    n_codes: PositiveInt
+    n_train: PositiveInt | None
+
+    @property
+    def features(self) -> dict[str, Any]:
+        """The `PatchFeatures` arguments that these settings give."""
+        return {"n_codes": self.n_codes, "n_patches": self.n_patches, "device": self.device, "random_state": self.seed}
+
+    @property
+    def classifier(self) -> dict[str, Any]:
+        """The `ReceptiveFieldClassifier` arguments that these settings give."""
+        return {"tol": self.tolerance, "verbose": False, "device": self.device, "random_state": self.seed}
+
+
+class GraftingSettings(JiaSettings):
+    """Adds the sizes of the smaller problems on which the active set and the L1,∞ norm are tried."""
+
+    active_sizes: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
+    small_train: PositiveInt
+    small_codes: PositiveInt
+    sparsities: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
+
+
+class CodebookSettings(JiaSettings):
+    """Adds the most features that "optimum-dim" may select. `n_codes` is the smallest dictionary."""
+
+    max_features: PositiveInt
+
+
+class CaltechSettings(JiaSettings):
+    """Adds the splits, and the most test images of a class: None for all."""
+
+    dataset: Literal["mixed_digits", "caltech101"]
+    labels_per_class: PositiveInt
+    tests_per_class: PositiveInt | None
+    folds: Annotated[int, Field(ge=2)]
+
+
+# In reading order: each notebook's shared section and its settings.
+NOTEBOOKS: dict[str, tuple[str, type[Settings]]] = {
+    "tour": ("shared", HuiSettings),
+    "screening": ("shared", HuiSettings),
+    "table2": ("shared", TableSettings),
+    "table3": ("shared", Table3Settings),
+    "jia_table1": ("jia", JiaSettings),
+    "jia_grafting": ("jia", GraftingSettings),
+    "jia_figure5": ("jia", CodebookSettings),
+    "jia_table2": ("jia", JiaSettings),
+    "jia_mnist": ("jia", JiaSettings),
+    "jia_caltech": ("jia", CaltechSettings),
 }
 
 
@@ -83,12 +137,12 @@ def read_profile(profile: str) -> dict[str, dict[str, Any]]:
     profiles = yaml.safe_load((project_root() / "params.yaml").read_text(encoding="utf-8"))["profiles"]
     if profile not in profiles:
         raise ValueError(f"params.yaml has no profile {profile!r}. It has {', '.join(profiles)}.")
-    if unknown := set(profiles[profile]) - {"shared", *_MODELS}:
+    if unknown := set(profiles[profile]) - {"shared", "jia", *NOTEBOOKS}:
         raise ValueError(f"The profile {profile!r} has sections for no notebook: {', '.join(sorted(unknown))}.")
     return profiles[profile]
 
 
 def load_settings(notebook: str, profile: str, **overrides: Any) -> Settings:
     """Return a notebook's settings in a profile, with `overrides` on top."""
-    sections = read_profile(profile)
-    return _MODELS[notebook].model_validate(sections["shared"] | sections.get(notebook, {}) | overrides)
+    sections, (shared, model) = read_profile(profile), NOTEBOOKS[notebook]
+    return model.model_validate(sections.get(shared, {}) | sections.get(notebook, {}) | overrides)

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+_RESAMPLES = 100_000
+
 
 class Gain(NamedTuple):
     """A mean paired difference and its 95% interval, in points of accuracy."""
@@ -34,8 +36,22 @@ def paired_gain(better: pd.Series, baseline: pd.Series) -> Gain:
     return Gain(mean, mean - half_width, mean + half_width)
 
 
-def verdict(gain: Gain, claimed: float | None) -> str:
-    """Judge the claim that a gain exists and, if the paper gives its size, that it is as large."""
-    if gain.low <= 0:
+def bootstrap_gain(better: np.ndarray, baseline: np.ndarray) -> Gain:
+    """Compare two single runs by which test images each got right, with a percentile bootstrap over those images.
+
+    An image is won, tied or lost, so a resample is one multinomial draw.
+    """
+    counts = np.bincount(better.astype(int) - baseline + 1, minlength=3)
+    lost, _, won = np.random.default_rng(0).multinomial(len(better), counts / len(better), _RESAMPLES).T
+    low, high = np.percentile(100 * (won - lost) / len(better), [2.5, 97.5])
+    return Gain(float(100 * (counts[2] - counts[0]) / len(better)), float(low), float(high))
+
+
+def verdict(gain: Gain, claimed: float | None, margin: float = 0) -> str:
+    """Judge the claim that a gain exists and, if the paper gives its size, that it is as large.
+
+    With a `margin`, the claim is only that less than that many points are lost.
+    """
+    if gain.low <= -margin:
         return "does not hold"
     return "holds" if claimed is None or gain.high >= claimed else "holds but smaller"

@@ -1,53 +1,12 @@
-"""CPU kernels: fused Numba loops that release the GIL, run with BLAS on one batch a thread.
+"""Descriptors, codes and their pooling. Maps are (images, rows, columns, channels) and C-contiguous."""
 
-Maps are (images, rows, columns, channels) and C-contiguous. Inner loops run over whole 1-D slices, the form that
-Numba vectorises.
-"""
-
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-
-import numba
 import numpy as np
-from sklearn.utils import gen_batches
-from threadpoolctl import ThreadpoolController
 
 from vikrepro.kernels import Array, count_codes, descriptor_map_shape
-
-NAME = "cpu"
-xp = np
-working_dtype = np.float32
-BATCH_VALUES = 2**21  # values in a batch's largest array: small enough for the processor's cache
-MIN_BATCH_ROWS = 512  # rows that repay BLAS for packing a dictionary
-
-_kernel = numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
+from vikrepro.kernels.cpu.runtime import kernel, working_dtype
 
 
-def to_device(array: Array, dtype: type | None = None) -> Array:
-    """Return `array` on this device, copied only if it must be."""
-    return np.asarray(array, dtype=dtype)
-
-
-def to_host(array: Array) -> np.ndarray:
-    """Return `array` as a NumPy array."""
-    return array
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def for_each_batch(work: Callable[[slice], None], n_items: int, batch_size: int) -> None:
-    """Call `work` on consecutive slices, on as many threads as BLAS may use."""
-    n_threads = min((library["num_threads"] for library in _blas().info()), default=os.cpu_count())
-    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(work, gen_batches(n_items, batch_size)))
-
-
-@_kernel
+@kernel
 def _normalise(values: Array, floor: float, mean: Array) -> None:
     size = len(values)
     level = np.float32(0)
@@ -62,7 +21,7 @@ def _normalise(values: Array, floor: float, mean: Array) -> None:
         values[k] = (values[k] - level) * scale - mean[k]
 
 
-@_kernel
+@kernel
 def _pixel_descriptors(pixels: Array, span: int, step: int, floor: float, mean: Array, out: Array) -> None:
     channels = pixels.shape[3]
     line = span * channels
@@ -83,7 +42,7 @@ def pixel_descriptors(pixels: Array, span: int, step: int, floor: float, mean: A
     return out
 
 
-@_kernel
+@kernel
 def _average_quadrants(codes: Array, top: int, left: int, height: int, width: int, out: Array) -> None:
     size = codes.shape[2]
     rows, columns = (height + 1) // 2, (width + 1) // 2
@@ -101,7 +60,7 @@ def _average_quadrants(codes: Array, top: int, left: int, height: int, width: in
                     average[k] += weight * code[k]
 
 
-@_kernel
+@kernel
 def _pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: float, mean: Array, out: Array) -> None:
     for image, row, column in np.ndindex(out.shape[:3]):
         descriptor = out[image, row, column]
@@ -119,7 +78,7 @@ def pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: fl
     return out
 
 
-@_kernel
+@kernel
 def pool_quadrants(codes: Array) -> Array:
     """Return each map's four quadrant averages, end to end. Quadrants share the middle line of an odd side."""
     n_images, height, width, size = codes.shape
@@ -129,24 +88,25 @@ def pool_quadrants(codes: Array) -> Array:
     return out
 
 
-@_kernel
+@kernel
 def _distance(offset: np.float32, dot: np.float32) -> np.float32:
     return np.sqrt(max(offset - np.float32(2) * dot, np.float32(0)))
 
 
-@_kernel
-def _triangle(whitened: Array, dots: Array, n_atoms: int, runs: Array, out: Array) -> None:
+@kernel
+def _triangle(whitened: Array, dots: Array, handicaps: Array, runs: Array, out: Array) -> None:
+    n_atoms = len(handicaps)
     nearest = np.empty(n_atoms, np.float32)
     for row in range(len(dots)):
         descriptor, products = whitened[row], dots[row]
-        offset = np.float32(1)  # |y - d|² = |y|² + 1 - 2 y·d for a unit atom d
+        offset = np.float32(1)  # |y - d|² = |y|² + 1 - 2 (y·d - handicap)
         for k in range(len(descriptor)):
             offset += descriptor[k] * descriptor[k]
         # Summing differences from |y| keeps the mean exact in single precision, however many atoms there are.
         typical = np.sqrt(offset)
         excess = np.float32(0)
         for k in range(n_atoms):
-            nearest[k] = _distance(offset, products[k])
+            nearest[k] = _distance(offset, products[k] - handicaps[k])
             excess += nearest[k] - typical
         threshold = typical + excess / np.float32(n_atoms)
 
@@ -164,19 +124,63 @@ def _triangle(whitened: Array, dots: Array, n_atoms: int, runs: Array, out: Arra
             written += count
 
 
-def triangle(whitened: Array, dots: Array, n_atoms: int, runs: np.ndarray) -> Array:
+def triangle(whitened: Array, dots: Array, handicaps: Array, runs: np.ndarray) -> Array:
     """Return triangle codes, pooled over views (Hui, eq. 4). May overwrite `dots`.
 
-    `dots` holds each descriptor's products with `n_atoms` base atoms, then with the view atoms. Each row of `runs`,
-    (first atom, count, first view, number of views), makes `count` codes; its views lie `count` columns apart.
+    `dots` holds each descriptor's products with the base atoms, then with the view atoms, which have length 1.
+    `handicaps` is (|d|² - 1) / 2 for each base atom d. Each row of `runs`, (first atom, count, first view, number of
+    views), makes `count` codes; its views lie `count` columns apart.
     """
-    in_place = dots.shape[1] == n_atoms == count_codes(runs)  # no views, so a row is read before it is written
+    in_place = dots.shape[1] == len(handicaps) == count_codes(runs)  # no views: a row is read before it is written
     out = dots if in_place else np.empty((len(dots), count_codes(runs)), working_dtype)
-    _triangle(whitened, dots, n_atoms, runs, out)
+    _triangle(whitened, dots, handicaps, runs, out)
     return out
 
 
-@_kernel
+@kernel
+def soft_threshold(dots: Array, threshold: float, split: bool) -> Array:
+    """Return max(0, dots - threshold), and beside it, if `split`, max(0, -dots - threshold)."""
+    n_rows, size = dots.shape
+    out = np.empty((n_rows, 2 * size if split else size), np.float32)
+    for row in range(n_rows):
+        products = dots[row]
+        for half in range(2 if split else 1):
+            code, sign = out[row, half * size : (half + 1) * size], np.float32(1 - 2 * half)
+            for k in range(size):
+                code[k] = max(sign * products[k] - np.float32(threshold), np.float32(0))
+    return out
+
+
+@kernel
+def _pool_boxes(codes: Array, boxes: Array, maximum: bool) -> Array:
+    size = codes.shape[3]
+    out = np.zeros((len(codes), len(boxes), size), np.float32)
+    for image, box in np.ndindex(out.shape[:2]):
+        top, bottom, left, right = boxes[box]
+        pooled, weight = out[image, box], np.float32(1 / ((bottom - top) * (right - left)))
+        for row in range(top, bottom):
+            for column in range(left, right):
+                code = codes[image, row, column]
+                if maximum:
+                    for k in range(size):
+                        pooled[k] = max(pooled[k], code[k])
+                else:
+                    for k in range(size):
+                        pooled[k] += weight * code[k]
+    return out
+
+
+def pool_boxes(codes: Array, boxes: np.ndarray, power: float) -> Array:
+    """Return (images, boxes, codes): the p-norm mean (Jia, eq. 2) of codes ≥ 0 in each (top, bottom, left, right).
+
+    A `power` of 1 is the average, and infinity the maximum.
+    """
+    if power in (1, np.inf):
+        return _pool_boxes(codes, boxes, power != 1)
+    return _pool_boxes(codes ** np.float32(power), boxes, False) ** np.float32(1 / power)
+
+
+@kernel
 def cluster_sums(rows: Array, clusters: Array, gains: Array, n_clusters: int) -> Array:
     """Return each cluster's sum of its rows, weighted by their gains: the product Y Cᵀ of Hui's eq. 3."""
     sums = np.zeros((n_clusters, rows.shape[1]), np.float32)

@@ -1,0 +1,56 @@
+"""Pooling on regular grids and pyramids (Jia, eqs. 1 and 2)."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from vikrepro import kernels
+from vikrepro.kernels import Array
+
+MAX_POWER = 16  # higher powers of a code leave single precision's range
+MAX_SINGLE_PRECISION_FEATURES = 50_000
+
+
+class Pooling(NamedTuple):
+    """A p-norm over each cell of some square grids."""
+
+    grids: tuple[int, ...]
+    power: float
+
+    @classmethod
+    def checked(cls, grid: int | Sequence[int], pooling: str | float) -> Self:
+        """Read an estimator's `grid` and `pooling`."""
+        grids = tuple(np.atleast_1d(grid).tolist())
+        if not grids or not all(isinstance(side, Integral) and int(side) >= 1 for side in grids):
+            raise ValueError(f"grid must be a positive integer, or a sequence of them for a pyramid, not {grid!r}.")
+        if pooling in ("average", "max"):
+            return cls(grids, 1.0 if pooling == "average" else np.inf)
+        if isinstance(pooling, Real) and 1 <= float(pooling) <= MAX_POWER:
+            return cls(grids, float(pooling))
+        raise ValueError(f'pooling must be "average", "max" or a power from 1 to {MAX_POWER}, not {pooling!r}.')
+
+    def boxes(self, height: int, width: int) -> np.ndarray:
+        """Return (top, bottom, left, right) of each cell, grid by grid and row by row. 27 splits as 7, 7, 7, 6."""
+
+        def spans(side: int, grid: int) -> list[tuple[int, int]]:
+            return list(pairwise(-(-side * edge // grid) for edge in range(grid + 1)))
+
+        boxes = [(*rows, *columns) for g in self.grids for rows in spans(height, g) for columns in spans(width, g)]
+        return np.array(boxes, np.int32)
+
+    def pool(self, codes: Array) -> Array:
+        """Return a row for each map of codes: cell by cell, and in each cell code by code."""
+        pooled = kernels.for_array(codes).pool_boxes(codes, self.boxes(*codes.shape[1:3]), self.power)
+        return pooled.reshape(len(codes), -1)
+
+    def empty_features(self, n_images: int, n_codes: int, dtype: type | str) -> np.ndarray:
+        """Return the array that an estimator's `transform` fills."""
+        width = n_codes * sum(grid**2 for grid in self.grids)
+        if isinstance(dtype, str) and dtype == "auto":
+            dtype = np.float32 if width <= MAX_SINGLE_PRECISION_FEATURES else np.float16
+        if np.dtype(dtype) not in (np.float16, np.float32):
+            raise ValueError(f'dtype must be "auto", float16 or float32, not {dtype!r}.')
+        return np.empty((n_images, width), dtype)
