@@ -4,7 +4,7 @@ stages:
   load:
     foreach: ${run}
     do:
-      cmd: mkdir -p results/${item} && python -m vikrepro.study.data ${item} > results/${item}/data.log
+      cmd: mkdir -p results/${item} && python -m vikrepro.study.data table2 ${item} > results/${item}/data.log
       params:
         - profiles.${item}.shared.dataset
       deps:
@@ -12,6 +12,28 @@ stages:
         - vikrepro/study/data.py
       outs:
         - results/${item}/data.log: {cache: false}
+  load-mnist:
+    foreach: ${run}
+    do:
+      cmd: mkdir -p results/${item} && python -m vikrepro.study.data jia_mnist ${item} > results/${item}/mnist.log
+      params:
+        - profiles.${item}.jia_mnist.dataset
+      deps:
+        - vikrepro/datasets
+        - vikrepro/study/data.py
+      outs:
+        - results/${item}/mnist.log: {cache: false}
+  load-caltech:
+    foreach: ${run}
+    do:
+      cmd: mkdir -p results/${item} && python -m vikrepro.study.data jia_caltech ${item} > results/${item}/caltech.log
+      params:
+        - profiles.${item}.jia_caltech.dataset
+      deps:
+        - vikrepro/datasets
+        - vikrepro/study/data.py
+      outs:
+        - results/${item}/caltech.log: {cache: false}
   illustrate:
     foreach: ${run}
     do:
@@ -94,6 +116,126 @@ stages:
         - results/${item}/table3.csv: {cache: false}
         - results/${item}/table3.png: {cache: false}
         - results/${item}/table3_fraction.png: {cache: false}
+  replicate-jia-table1:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/05_jia_table1.ipynb results/${item}/05_jia_table1.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.jia
+        - profiles.${item}.jia_table1
+      deps:
+        - notebooks/05_jia_table1.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/05_jia_table1.ipynb: {cache: false}
+        - results/${item}/jia_table1.json: {cache: false}
+        - results/${item}/jia_table1.log: {cache: false}
+        - results/${item}/jia_table1.csv: {cache: false}
+        - results/${item}/jia_table1.png: {cache: false}
+        - results/${item}/jia_table1_rectangles.png: {cache: false}
+        - results/${item}/jia_table1_chosen.png: {cache: false}
+  ablate-grafting:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/06_jia_grafting.ipynb results/${item}/06_jia_grafting.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.jia
+        - profiles.${item}.jia_grafting
+      deps:
+        - notebooks/06_jia_grafting.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/06_jia_grafting.ipynb: {cache: false}
+        - results/${item}/jia_grafting.json: {cache: false}
+        - results/${item}/jia_grafting.log: {cache: false}
+        - results/${item}/jia_grafting.csv: {cache: false}
+        - results/${item}/jia_grafting.png: {cache: false}
+  replicate-jia-figure5:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/07_jia_figure5.ipynb results/${item}/07_jia_figure5.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.jia
+        - profiles.${item}.jia_figure5
+      deps:
+        - notebooks/07_jia_figure5.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/07_jia_figure5.ipynb: {cache: false}
+        - results/${item}/jia_figure5.json: {cache: false}
+        - results/${item}/jia_figure5.log: {cache: false}
+        - results/${item}/jia_figure5.csv: {cache: false}
+        - results/${item}/jia_figure5.png: {cache: false}
+  replicate-jia-table2:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/08_jia_table2.ipynb results/${item}/08_jia_table2.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.jia
+        - profiles.${item}.jia_table2
+      deps:
+        - notebooks/08_jia_table2.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/08_jia_table2.ipynb: {cache: false}
+        - results/${item}/jia_table2.json: {cache: false}
+        - results/${item}/jia_table2.log: {cache: false}
+        - results/${item}/jia_table2.csv: {cache: false}
+  replicate-jia-mnist:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/09_jia_mnist.ipynb results/${item}/09_jia_mnist.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.jia
+        - profiles.${item}.jia_mnist
+      deps:
+        - notebooks/09_jia_mnist.ipynb
+        - results/${item}/mnist.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/09_jia_mnist.ipynb: {cache: false}
+        - results/${item}/jia_mnist.json: {cache: false}
+        - results/${item}/jia_mnist.log: {cache: false}
+        - results/${item}/jia_mnist.csv: {cache: false}
+        - results/${item}/jia_mnist.png: {cache: false}
+  replicate-jia-caltech:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/10_jia_caltech.ipynb results/${item}/10_jia_caltech.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.jia
+        - profiles.${item}.jia_caltech
+      deps:
+        - notebooks/10_jia_caltech.ipynb
+        - results/${item}/caltech.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/10_jia_caltech.ipynb: {cache: false}
+        - results/${item}/jia_caltech.json: {cache: false}
+        - results/${item}/jia_caltech.log: {cache: false}
+        - results/${item}/jia_caltech.csv: {cache: false}
   report:
     foreach: ${run}
     do:
@@ -106,6 +248,12 @@ stages:
         - results/${item}/table2.csv
         - results/${item}/table3.json
         - results/${item}/table3.csv
+        - results/${item}/jia_table1.json
+        - results/${item}/jia_grafting.json
+        - results/${item}/jia_figure5.json
+        - results/${item}/jia_table2.json
+        - results/${item}/jia_mnist.json
+        - results/${item}/jia_caltech.json
         - vikrepro/study
       outs:
         - results/${item}/99_report.ipynb: {cache: false}

@@ -1,7 +1,7 @@
 # The profiles that `dvc repro` runs. `make repro PROFILE=...` sets this line while it runs.
 run: [demo]
 
-# docs/reproducing.md describes each setting. A notebook reads `shared`, then its own section.
+# docs/reproducing.md describes each setting. A notebook reads `shared` (Hui) or `jia`, then its own section.
 profiles:
   demo:
     shared:
@@ -21,6 +21,22 @@ profiles:
     screening: {size: 32}
     table2: {size: 32, base_size: 120}
     table3: {size: 128, base_size: 120, n_seeds: 2, fractions: [0.5]}
+    jia:
+      dataset: digits
+      n_train: 400
+      n_validation: 100
+      n_patches: 1500
+      penalties: [1.0e-3]
+      tolerance: 1.0e-8
+      seed: 0
+      device: cpu
+    jia_table1: {n_codes: 8}
+    jia_grafting:
+      {n_codes: 8, active_sizes: [0, 4], small_train: 200, small_codes: 2, sparsities: [0.1, 0.03]}
+    jia_figure5: {n_codes: 2, max_features: 64}
+    jia_table2: {n_codes: 32}
+    jia_mnist: {n_codes: 8}
+    jia_caltech: {dataset: mixed_digits, n_codes: 16, labels_per_class: 10, tests_per_class: 30, folds: 3}
   quick:
     shared:
       dataset: cifar10
@@ -39,6 +55,22 @@ profiles:
     screening: {size: 200}
     table2: {size: 200, base_size: 750}
     table3: {size: 800, base_size: 750, n_seeds: 2, fractions: [0.5]}
+    jia:
+      dataset: cifar10
+      n_train: 10000
+      n_validation: 2000
+      n_patches: 50000
+      penalties: [1.0e-5, 3.0e-5, 1.0e-4, 3.0e-4, 1.0e-3]
+      tolerance: 1.0e-3
+      seed: 0
+      device: auto
+    jia_table1: {n_codes: 50}
+    jia_grafting:
+      {n_codes: 50, active_sizes: [0, 16, 64], small_train: 3000, small_codes: 5, sparsities: [0.03, 0.01]}
+    jia_figure5: {n_codes: 15, max_features: 1200}
+    jia_table2: {n_codes: 400}
+    jia_mnist: {dataset: mnist, n_codes: 50}
+    jia_caltech: {dataset: caltech101, n_codes: 128, labels_per_class: 15, tests_per_class: 10, folds: 3}
   paper:
     shared:
       dataset: cifar10
@@ -57,3 +89,26 @@ profiles:
     screening: {size: 1600, n_patches: 100000}
     table2: {size: 1600, base_size: 6000}
     table3: {size: 6400, base_size: 6000, n_seeds: 3, fractions: [0.25, 0.5, 0.75]}
+    jia:
+      dataset: cifar10
+      n_train: null
+      n_validation: 10000
+      n_patches: 400000
+      penalties: [1.0e-6, 3.0e-6, 1.0e-5, 3.0e-5, 1.0e-4, 3.0e-4]
+      tolerance: 1.0e-3
+      seed: 0
+      device: auto
+    jia_table1: {n_codes: 200}
+    jia_grafting:
+      {n_codes: 200, active_sizes: [0, 16, 64], small_train: 10000, small_codes: 10, sparsities: [0.03, 0.01, 0.003]}
+    jia_figure5: {n_codes: 200, max_features: 16000}
+    jia_table2: {n_codes: 6000}
+    jia_mnist: {dataset: mnist, n_codes: 800}
+    jia_caltech:
+      dataset: caltech101
+      n_codes: 1024
+      n_patches: 200000
+      labels_per_class: 30
+      tests_per_class: null
+      folds: 5
+      penalties: [3.0e-5, 1.0e-4, 3.0e-4, 1.0e-3]
