@@ -28,4 +28,6 @@ for change in CHANGES:
         standardise(features, TRAIN)
         for alpha in PENALTIES[pooling]:
             svm = L2SVM(alpha, tol=1e-3).fit(features[TRAIN], target[TRAIN])
-            print(f"  {pooling} at {alpha}: {100 * svm.score(features[VALIDATION], target[VALIDATION]):.2f}", flush=True)
+            print(
+                f"  {pooling} at {alpha}: {100 * svm.score(features[VALIDATION], target[VALIDATION]):.2f}", flush=True
+            )

@@ -38,7 +38,7 @@ def relative_gap(model, alpha, features, target):
 
 for shape, models in {
     (4_000, 28_000): [L2SVM(0.01), L2SVM(3), L2SVMCV()],
-    (50_000, 48_000): [L2SVM(1), L2SVM(0.01)],
+    (50_000, 48_000): [L2SVM(1)],
 }.items():
     features, target = standardised_features(*shape), data.train_target[: shape[0]]
     for model in models:
