@@ -35,7 +35,7 @@ profiles:
       {n_codes: 8, active_sizes: [0, 4], small_train: 200, small_codes: 2, sparsities: [0.1, 0.03]}
     jia_figure5: {n_codes: 2, max_features: 64}
     jia_table2: {n_codes: 32}
-    jia_mnist: {n_codes: 8}
+    jia_mnist: {dataset: digits, n_codes: 8}
     jia_caltech: {dataset: mixed_digits, n_codes: 16, labels_per_class: 10, tests_per_class: 30, folds: 3}
   quick:
     shared:

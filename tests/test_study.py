@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import papermill
 import pytest
+import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.utils import Bunch
@@ -90,6 +91,17 @@ def test_standardising_uses_the_training_rows_alone():
 @pytest.mark.parametrize("notebook", NOTEBOOKS)
 def test_every_profile_is_valid(notebook, profile):
     assert load_settings(notebook, profile).dataset.endswith("digits") == (profile == "demo")
+
+
+@pytest.mark.parametrize("profile", ["demo", "quick", "paper"])
+def test_every_stage_finds_its_parameters(profile):
+    pipeline, parameters = (yaml.safe_load((ROOT / name).read_bytes()) for name in ("dvc.yaml", "params.yaml"))
+    for stage in pipeline["stages"].values():
+        for path in stage["do"].get("params", []):
+            section = parameters
+            for key in path.replace("${item}", profile).split("."):
+                assert key in section, path
+                section = section[key]
 
 
 def test_overrides_may_come_as_papermills_strings():
