@@ -3,9 +3,7 @@
 import io
 import os
 import re
-import tarfile
 import zipfile
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
@@ -14,6 +12,7 @@ import numpy as np
 from PIL import Image
 from sklearn.utils import Bunch
 
+from vikrepro.datasets.archive import open_tar
 from vikrepro.datasets.download import data_home, fetch
 
 URL = "https://data.caltech.edu/records/mzrjq-6wc02/files/caltech-101.zip?download=1"
@@ -24,18 +23,12 @@ _IMAGE = re.compile(rf"(?:.*/)?{_FOLDER}/([^/.][^/]*/image_\d+\.jpg)")
 
 
 def _read_tar(stream: IO[bytes], path: Path) -> dict[str, bytes]:
-    """Read the images in memory: nothing is extracted, so an archive can write nowhere."""
-    try:
-        with tarfile.open(fileobj=stream, mode="r|*") as archive:
-            return {
-                match[1]: content.read()
-                for member in archive
-                if member.isfile()
-                and (match := _IMAGE.fullmatch(member.name))
-                and (content := archive.extractfile(member))
-            }
-    except (tarfile.TarError, EOFError, zlib.error) as error:
-        raise ValueError(f"{path} is not a whole archive. It may be truncated, or a saved error page.") from error
+    with open_tar(path, stream) as archive:
+        return {
+            match[1]: content.read()
+            for member in archive
+            if member.isfile() and (match := _IMAGE.fullmatch(member.name)) and (content := archive.extractfile(member))
+        }
 
 
 def _read_files(root: Path, download: bool) -> tuple[Path, dict[str, bytes]]:

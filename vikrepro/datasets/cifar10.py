@@ -5,14 +5,13 @@ import hashlib
 import io
 import os
 import pickle
-import tarfile
-import zlib
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
+from vikrepro.datasets.archive import open_tar
 from vikrepro.datasets.download import data_home, fetch
 
 URL = "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz"
@@ -75,16 +74,12 @@ def _records(content: bytes, path: Path) -> np.ndarray:
 
 
 def _read_archive(path: Path, names: tuple[str, ...]) -> list[np.ndarray]:
-    """Read the batches in memory: nothing is extracted, so an archive can write nowhere."""
     batches = {}
-    try:
-        with tarfile.open(path) as archive:
-            for member in archive:
-                name = PurePosixPath(member.name).name
-                if name in names and (stream := archive.extractfile(member)):
-                    batches[name] = _records(stream.read(), path / name)
-    except (tarfile.TarError, EOFError, zlib.error) as error:
-        raise ValueError(f"{path} is not a whole archive. It may be truncated, or a saved error page.") from error
+    with open_tar(path) as archive:
+        for member in archive:
+            name = PurePosixPath(member.name).name
+            if name in names and (stream := archive.extractfile(member)):
+                batches[name] = _records(stream.read(), path / name)
     if missing := [name for name in names if name not in batches]:
         raise ValueError(f"{path} lacks {', '.join(missing)}. It may be truncated.")
     return [batches[name] for name in names]
