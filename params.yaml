@@ -24,6 +24,7 @@ profiles:
     jia:
       dataset: digits
       n_train: 400
+      normalisation: jia
       n_validation: 100
       n_patches: 1500
       penalties: [1.0e-3]
@@ -58,6 +59,7 @@ profiles:
     jia:
       dataset: cifar10
       n_train: 10000
+      normalisation: jia
       n_validation: 2000
       n_patches: 50000
       penalties: [1.0e-5, 3.0e-5, 1.0e-4, 3.0e-4, 1.0e-3]
@@ -92,6 +94,7 @@ profiles:
     jia:
       dataset: cifar10
       n_train: null
+      normalisation: jia
       n_validation: 10000
       n_patches: 400000
       penalties: [1.0e-6, 3.0e-6, 1.0e-5, 3.0e-5, 1.0e-4, 3.0e-4]

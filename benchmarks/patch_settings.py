@@ -5,7 +5,7 @@ Each row changes the defaults at K=200. The first 40,000 training images train, 
 
 from vikrepro import L2SVM, PatchFeatures
 from vikrepro.datasets import load_cifar10
-from vikrepro.study.scaling import standardise
+from vikrepro.study.baseline import standardise
 
 TRAIN, VALIDATION = slice(40_000), slice(40_000, None)
 PENALTIES = {(2, "average"): (0.0002, 0.0008), (4, "max"): (0.1,)}

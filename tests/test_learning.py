@@ -59,11 +59,14 @@ def test_whitening_matches_the_matrix_root_and_pca(device):
     on, random = kernels.for_device(device), np.random.default_rng(0)
     samples = (random.normal(size=(9000, 8)) @ random.normal(size=(8, 8)) + 3).astype(on.working_dtype)
     exact = samples.astype(float)
-    mean, matrix = map(on.to_host, fit_whitening(on.to_device(samples), 0.1))
+    mean, matrix = map(on.to_host, fit_whitening(on.to_device(samples), kernels.Floor(0.1)))
     assert_allclose(mean, exact.mean(axis=0), atol=1e-5)
     assert_allclose(matrix, linalg.inv(linalg.sqrtm(np.cov(exact.T, bias=True) + 0.1 * np.eye(8))), atol=1e-4)
 
-    reduced = on.to_host(fit_whitening(on.to_device(samples), 1e-9, n_components=3)[1])
+    outside = on.to_host(fit_whitening(on.to_device(samples), kernels.Floor(deviation=0.1))[1])
+    assert_allclose(outside, linalg.inv(linalg.sqrtm(np.cov(exact.T, bias=True)) + 0.1 * np.eye(8)), atol=1e-3)
+
+    reduced = on.to_host(fit_whitening(on.to_device(samples), kernels.Floor(1e-9), n_components=3)[1])
     expected = PCA(3, whiten=True).fit_transform(exact)[:, ::-1]
     assert_allclose(np.abs((exact - mean) @ reduced), np.abs(expected), atol=1e-3)
 

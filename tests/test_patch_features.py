@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from vikrepro import PatchFeatures, kernels
 from vikrepro.features.kmeans import drawn_atoms, lloyd_kmeans
-from vikrepro.features.pooling import Pooling
+from vikrepro.features.pooling import Pooling, grid_boxes
 from vikrepro.features.sparse import omp_dictionary, pursue
 
 SMALL = {"n_codes": 10, "n_patches": 500, "n_iterations": 3, "random_state": 0}
@@ -23,7 +23,8 @@ def slow_features(fitted, image):
     codes = np.empty((image.shape[0] - side + 1, image.shape[1] - side + 1, len(atoms)))
     for row, column in np.ndindex(codes.shape[:2]):
         patch = image[row : row + side, column : column + side].ravel().astype(float)
-        white = ((patch - patch.mean()) / np.sqrt(patch.var() + 10) - layer.mean) @ layer.whitening
+        contrast = patch.std() + 10 if fitted.normalisation == "jia" else np.sqrt(patch.var() + 10)
+        white = ((patch - patch.mean()) / contrast - layer.mean) @ layer.whitening
         distances = np.linalg.norm(white - atoms, axis=1)
         excess = distances.mean() - distances if fitted.code == "triangle" else atoms @ white - fitted.threshold
         codes[row, column] = np.maximum(0, excess)
@@ -41,6 +42,9 @@ def slow_features(fitted, image):
     "parameters",
     [
         {},
+        {"normalisation": "jia"},
+        {"pooling": 3, "code": "threshold", "split_polarity": True, "normalisation": "jia"},
+        {"code": "threshold", "split_polarity": True},
         {"grid": (1, 2, 4), "pooling": "max", "split_polarity": True},
         {"grid": 3, "pooling": 2.5, "dictionary": "omp", "n_nonzero": 2, "code": "threshold", "patch_size": 5},
         {"grid": 6, "pooling": "max", "dictionary": "omp", "code": "threshold", "split_polarity": True},
@@ -54,8 +58,8 @@ def test_features_follow_the_equations(images, device, tolerance, parameters):
 
 
 def test_27_positions_split_as_coates_does():
-    assert Pooling.checked(4, "max").boxes(27, 27)[:4, 2:].tolist() == [[0, 7], [7, 14], [14, 21], [21, 27]]
-    assert Pooling.checked(2, "max").boxes(27, 27)[0].tolist() == [0, 14, 0, 14]
+    assert grid_boxes((4,), 27, 27)[:4, 2:].tolist() == [[0, 7], [7, 14], [14, 21], [21, 27]]
+    assert grid_boxes((2,), 27, 27)[0].tolist() == [0, 14, 0, 14]
 
 
 def test_one_pass_gives_several_poolings_and_either_precision(images):
@@ -117,6 +121,7 @@ def test_flat_images_give_finite_features_that_agree():
         {"pooling": "sum"},
         {"pooling": 0.5},
         {"code": "hard"},
+        {"normalisation": "hui"},
         {"n_codes": 501},
         {"dtype": int},
     ],

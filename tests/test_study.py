@@ -12,9 +12,9 @@ from sklearn.utils import Bunch
 
 from vikrepro import VIKNetwork
 from vikrepro.study import cache, report
+from vikrepro.study.baseline import standardise
 from vikrepro.study.data import BENCHMARKS, CIFAR10, TINTED_DIGITS
 from vikrepro.study.run import Run
-from vikrepro.study.scaling import standardise
 from vikrepro.study.settings import NOTEBOOKS, load_settings
 from vikrepro.study.splits import class_splits, make_split, shuffled
 from vikrepro.study.statistics import Gain, bootstrap_gain, paired_gain, verdict

@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from vikrepro import L2SVM, L2SVMCV
+from vikrepro import L2SVM, L2SVMCV, kernels
 
 
 def problem(n_examples, n_features, n_classes=3):
@@ -59,6 +59,28 @@ def test_cross_validation_matches_separate_fits(device, shape):
     assert chosen.cv_accuracies_ == pytest.approx(expected)
     assert chosen.alpha_ == max(expected, key=expected.get)
     assert_allclose(chosen.coef_, L2SVM(chosen.alpha_, tol=1e-10, device="cpu").fit(features, target).coef_, atol=1e-4)
+
+
+def test_loose_folds_leave_the_final_fit_tight():
+    features, target = problem(200, 20)
+    chosen = L2SVMCV((0.01, 1), cv_tol=0.1, tol=1e-10, device="cpu").fit(features, target)
+    assert_allclose(chosen.coef_, liblinear(features, target, chosen.alpha_).coef_, atol=1e-4)
+
+
+def test_a_sampled_preconditioner_solves_many_sorted_examples_quickly(device):
+    features, target = problem(17_000, 260, 2)
+    features, target = features[np.argsort(target)], np.sort(target)
+    ours = L2SVM(0.01, device=device).fit(features.astype(np.float32), target)
+    theirs = LinearSVC(C=1 / 170, intercept_scaling=30, dual=False).fit(features, target)
+    assert objectives(ours, features, target, 0.01) < objectives(theirs, features, target, 0.01) * (1 + 2e-4)
+    assert ours.n_iter_ < 30
+
+
+@pytest.mark.parametrize("n_vectors", [1, 3, 10, 21])
+def test_a_large_product_matches_numpys(n_vectors):
+    random = np.random.default_rng(0)
+    vectors, matrix = random.normal(size=(n_vectors, 4099)), random.standard_normal((2051, 4099), np.float32).T
+    assert_allclose(kernels.for_device("cpu").product(vectors, matrix), vectors @ matrix, atol=1e-3)
 
 
 @pytest.mark.parametrize("shape", [(40, 5), (20, 50)])

@@ -11,6 +11,7 @@ from vikrepro.classify.spaces import FeatureSpace
 from vikrepro.kernels import Array
 
 _MAX_ROUND, _MAX_SHORTLIST = 2000, 8000  # they bound the shortlist's memory
+_HEAD_START = 1 / 12  # the first rounds are sized as if this share of the features were selected already
 
 
 class Schedule(NamedTuple):
@@ -114,7 +115,7 @@ def _graft_round(model: Model, count: int, schedule: Schedule, active_size: int,
     for step, batch in enumerate(np.array_split(range(count), min(count, schedule.steps))):
         held, waiting = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
         if step:
-            scores = model.steepness(model.residuals().astype(np.float32) @ rows.T, places[held], held)
+            scores = model.steepness(model.device.product(model.residuals(), rows.T), places[held], held)
         # One code's rectangles are near copies of each other, so a step spreads over the codes.
         new = waiting[_best(scores[waiting], len(batch), pool[waiting] % candidates.n_codes)]
         places[new] = len(model.selected) + np.arange(len(new))
@@ -122,8 +123,6 @@ def _graft_round(model: Model, count: int, schedule: Schedule, active_size: int,
         active = np.concatenate([new, held[_best(scores[held], active_size)]])
         model.retrain(tol, schedule.active_iterations, places[active])
         yield len(new)
-    if schedule.full_iterations:
-        model.retrain(tol, schedule.full_iterations)
 
 
 def graft(model: Model, n_features: int, schedule: Schedule, active_size: int, tol: float) -> Iterator[int]:
@@ -132,5 +131,8 @@ def graft(model: Model, n_features: int, schedule: Schedule, active_size: int, t
     A step retrains the new features, the biases, and the `active_size` selected features of steepest gradient.
     """
     while (missing := n_features - len(model.selected)) > 0:
-        count = max(schedule.smallest_round, min(_MAX_ROUND, int(schedule.growth * len(model.selected))))
+        share = int(schedule.growth * max(len(model.selected), _HEAD_START * n_features))
+        count = max(schedule.smallest_round, min(_MAX_ROUND, share))
         yield from _graft_round(model, -(-missing // -(-missing // count)), schedule, active_size, tol)
+        if schedule.full_iterations:
+            model.retrain(tol, schedule.full_iterations)

@@ -157,22 +157,21 @@ class ReceptiveFieldClassifier(LinearClassifier):
 
     def staged_predict(self, X: ArrayLike) -> Iterator[np.ndarray]:
         """Yield the predictions of each of `stages_`."""
-        check_is_fitted(self)
-        return (self.classes_[winners(scores)] for scores in self._staged_scores(X, self.stages_))
+        return (self.classes_[winners(scores)] for scores in self._staged_scores(self._fitted_cells(X), self.stages_))
 
     def selected_features(self, X: ArrayLike) -> np.ndarray:
         """Return the features that `fields_` lists, a row for each image, not standardised."""
-        check_is_fitted(self)
-        cells = self._as_cells(validate_data(self, X, reset=False, **_CELL_FORMAT))
-        return pool_features(cells, self.grid, self._selected).T
+        return pool_features(self._fitted_cells(X), self.grid, self._selected).T
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        return self._staged_scores(X, self.stages_[-1:])[0]
+        return self._staged_scores(self._fitted_cells(X), self.stages_[-1:])[0]
 
-    def _staged_scores(self, X: ArrayLike, stages: list[Stage]) -> np.ndarray:
+    def _fitted_cells(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return self._as_cells(validate_data(self, X, reset=False, **_CELL_FORMAT))
+
+    def _staged_scores(self, cells: np.ndarray, stages: list[Stage]) -> np.ndarray:
         """Return (stages, examples, problems), computing only the selected features, a few images at a time."""
-        cells = self._as_cells(validate_data(self, X, reset=False, **_CELL_FORMAT))
         scores = np.empty((len(stages), len(cells), len(self.intercept_)))
         for images in gen_batches(len(cells), max(1, _CHUNK_VALUES // max(1, len(self._selected)))):
             pooled = pool_features(cells[images], self.grid, self._selected)

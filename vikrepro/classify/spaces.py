@@ -14,6 +14,7 @@ from vikrepro.kernels import Array
 
 MAX_GRAM_EXAMPLES = 8192  # beyond this, forming the Gram matrix costs more than the iterations that it speeds up
 _SPECTRUM_RANK, _POWER_STEPS = 256, 2
+_SAMPLE_BLOCKS, _BLOCK_EXAMPLES = 256, 32  # blocks, since an example's values may lie far apart in memory
 
 
 class Space(ABC):
@@ -22,12 +23,10 @@ class Space(ABC):
     size: int  # entries in a vector
 
     def __init__(self, features: Array, centred: bool = False) -> None:
-        self.xp = kernels.for_array(features).xp
+        device = kernels.for_array(features)
+        self.xp, self._product = device.xp, device.product
         self.features = features
         self.mean = self.xp.zeros(features.shape[1]) if centred else features.mean(axis=0, dtype=np.float64)
-
-    def _product(self, vectors: Array, matrix: Array) -> Array:
-        return (vectors.astype(matrix.dtype) @ matrix).astype(np.float64)
 
     def _combine_examples(self, amounts: Array) -> Array:
         return self._product(amounts, self.features) - amounts.sum(axis=1, keepdims=True) * self.mean
@@ -81,7 +80,11 @@ class FeatureSpace(Space):
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
-        """As in `Space`, but exact when there are few features."""
+        """As in `Space`, but from a sample when there are many examples, and exact when there are few features."""
+        if len(self.features) > 2 * _SAMPLE_BLOCKS * _BLOCK_EXAMPLES and self.size > _SPECTRUM_RANK:
+            starts = np.linspace(0, len(self.features) - _BLOCK_EXAMPLES, _SAMPLE_BLOCKS).astype(int).tolist()
+            blocks = [self.features[start : start + _BLOCK_EXAMPLES] for start in starts]
+            return FeatureSpace(self.xp.concatenate(blocks)).spectrum
         if self.size > _SPECTRUM_RANK:
             return super().spectrum
         centred = self.features - self.mean.astype(self.features.dtype) if self.mean.any() else self.features

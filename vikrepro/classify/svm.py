@@ -1,11 +1,13 @@
 """The linear L2-SVM that both papers classify with, and its cross-validated form."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedKFold
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from vikrepro import kernels
@@ -17,14 +19,15 @@ _FLOATS = [np.float32, np.float64]
 
 
 class _SquaredHingeClassifier(LinearClassifier):
-    def _choose_penalty(self, space: Space, labels: np.ndarray) -> float:
+    def _choose_penalty(self, space: Space, labels: np.ndarray) -> tuple[float, Solution | None]:
+        """Return the penalty, and a solution to start from if there is one."""
         raise NotImplementedError
 
     def _solve(
-        self, space: Space, signs: np.ndarray, shares: np.ndarray, alpha: float, start: Solution | None = None
+        self, space: Space, signs: np.ndarray, shares: np.ndarray, alpha: float, tol: float, start: Solution | None
     ) -> Solution:
         problems = Problems("squared_hinge", space.xp.asarray(signs), space.xp.asarray(shares), alpha)
-        solution = minimise(space, problems, self.tol, self.max_iter, start)
+        solution = minimise(space, problems, tol, self.max_iter, start)
         self._warn_unless_converged(solution, alpha)
         return solution
 
@@ -36,8 +39,9 @@ class _SquaredHingeClassifier(LinearClassifier):
         labels = self._learn_classes(target)
 
         space = cheapest_space(device.to_device(features))
-        alpha = self._choose_penalty(space, labels)
-        solution = self._solve(space, one_against_all(labels), np.full((1, len(labels)), 1 / len(labels)), alpha)
+        alpha, start = self._choose_penalty(space, labels)
+        shares = np.full((1, len(labels)), 1 / len(labels))
+        solution = self._solve(space, one_against_all(labels), shares, alpha, self.tol, start)
         weights = space.weights(solution.vectors)
         self.coef_ = device.to_host(weights)
         self.intercept_ = device.to_host(solution.biases[:, 0] - weights @ space.mean)
@@ -78,14 +82,15 @@ class L2SVM(_SquaredHingeClassifier):
         self.max_iter = max_iter
         self.device = device
 
-    def _choose_penalty(self, space: Space, labels: np.ndarray) -> float:
-        return check_penalty(self.alpha)
+    def _choose_penalty(self, space: Space, labels: np.ndarray) -> tuple[float, None]:
+        return check_penalty(self.alpha), None
 
 
 class L2SVMCV(_SquaredHingeClassifier):
     """An `L2SVM` whose penalty is chosen by stratified cross-validation on its training data.
 
-    Folds and classes are solved together, and each penalty starts from the solution of the next larger.
+    Folds and classes are solved together, and each penalty starts from the solution of the next larger. The final
+    fit starts from the folds' average.
 
     Parameters
     ----------
@@ -93,6 +98,8 @@ class L2SVMCV(_SquaredHingeClassifier):
         The penalties to try. The one with the best held-out accuracy wins, and the larger in a tie.
     cv : int
         Folds, taken in the examples' order.
+    cv_tol : float or None
+        The folds' own `tol`, which can be far looser than the final fit's. None is `tol`.
     tol, max_iter, device
         As in `L2SVM`.
 
@@ -109,17 +116,21 @@ class L2SVMCV(_SquaredHingeClassifier):
         alphas: Sequence[float] = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30),
         *,
         cv: int = 5,
+        cv_tol: float | None = None,
         tol: float = 1e-4,
         max_iter: int = 5000,
         device: str = "auto",
     ) -> None:
         self.alphas = alphas
         self.cv = cv
+        self.cv_tol = cv_tol
         self.tol = tol
         self.max_iter = max_iter
         self.device = device
 
-    def _choose_penalty(self, space: Space, labels: np.ndarray) -> float:
+    def _choose_penalty(self, space: Space, labels: np.ndarray) -> tuple[float, Solution]:
+        if self.cv_tol is not None:
+            check_scalar(self.cv_tol, "cv_tol", Real, min_val=0, include_boundaries="neither")
         if np.ndim(self.alphas) != 1 or len(self.alphas) == 0:
             raise ValueError(f"alphas must list at least one penalty, not {self.alphas!r}.")
         alphas = sorted({check_penalty(alpha) for alpha in self.alphas}, reverse=True)
@@ -132,11 +143,14 @@ class L2SVMCV(_SquaredHingeClassifier):
         shares = np.repeat(trains / trains.sum(axis=1, keepdims=True), len(signs), axis=0)
 
         self.cv_accuracies_: dict[float, float] = {}
-        solution = None
+        solution, averages = None, {}
         for alpha in alphas:
-            solution = self._solve(space, np.tile(signs, (self.cv, 1)), shares, alpha, start=solution)
+            solution = self._solve(
+                space, np.tile(signs, (self.cv, 1)), shares, alpha, self.cv_tol or self.tol, solution
+            )
+            averages[alpha] = [part.reshape(self.cv, len(signs), -1).mean(axis=0) for part in solution[:3]]
             scores = kernels.for_array(solution.scores).to_host(solution.scores).reshape(self.cv, *signs.shape)
             held_out_scores = scores[fold_of, :, np.arange(len(labels))]
             self.cv_accuracies_[alpha] = float(np.mean(winners(held_out_scores) == labels))
         self.alpha_ = max(alphas, key=self.cv_accuracies_.__getitem__)
-        return self.alpha_
+        return self.alpha_, Solution(*averages[self.alpha_])

@@ -11,10 +11,9 @@ from vikrepro import kernels
 from vikrepro.features.invariances import IDENTITY, Transform
 from vikrepro.features.patches import Patches
 from vikrepro.features.whitening import fit_whitening
-from vikrepro.kernels import Array
+from vikrepro.kernels import Array, Floor
 
-# Added to a descriptor's variance before dividing by its root, so that a flat region stays flat.
-PIXEL_VARIANCE_FLOOR, CODE_VARIANCE_FLOOR = 10.0, 1e-3
+PIXEL_FLOOR, CODE_FLOOR = Floor(variance=10.0), Floor(variance=1e-3)  # so that a flat region stays flat
 
 
 @dataclass(frozen=True)
@@ -26,13 +25,14 @@ class Field:
     size: int  # values in a descriptor
     reads_pixels: bool
     root: bool
+    pixel_floor: Floor = PIXEL_FLOOR
 
     def describe(self, below: Array, mean: Array) -> Array:
         """Return the map of contrast-normalised descriptors, less `mean`."""
         device = kernels.for_array(below)
         if self.reads_pixels:
-            return device.pixel_descriptors(below, self.span, self.step, PIXEL_VARIANCE_FLOOR, mean)
-        return device.pooled_descriptors(below, self.span, self.step, self.root, CODE_VARIANCE_FLOOR, mean)
+            return device.pixel_descriptors(below, self.span, self.step, self.pixel_floor, mean)
+        return device.pooled_descriptors(below, self.span, self.step, self.root, CODE_FLOOR, mean)
 
 
 @dataclass(frozen=True)
@@ -114,11 +114,11 @@ def describe_patches(
 
 
 def whitened_samples(
-    patches: Patches, lower: Sequence[Layer], field: Field, epsilon: float, n_components: int | None = None
+    patches: Patches, lower: Sequence[Layer], field: Field, floor: Floor, n_components: int | None = None
 ) -> tuple[Array, Array, Array]:
     """Return the patches' whitened descriptors, and the mean and the matrix that whiten them."""
     zero = kernels.for_array(patches.images).xp.zeros(field.size, np.float32)
     samples = describe_patches(patches, lower, field, mean=zero)
-    mean, whitening = fit_whitening(samples, epsilon, n_components)
+    mean, whitening = fit_whitening(samples, floor, n_components)
     samples -= mean
     return samples @ whitening.astype(samples.dtype), mean, whitening

@@ -19,7 +19,7 @@ from vikrepro.features.kmeans import Clustering, gain_shape_kmeans
 from vikrepro.features.layer import Field, Layer, batch_size, whitened_samples
 from vikrepro.features.patches import Patches
 from vikrepro.features.views import Group, add_views, mix_groups, multi_groups
-from vikrepro.kernels import Array
+from vikrepro.kernels import Array, Floor
 
 log = logging.getLogger(__name__)
 
@@ -172,7 +172,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
     ) -> tuple[Layer, Clustering]:
         index = len(lower)
         epsilon, n_components = self.zca_epsilons[index], self.n_components[index]
-        samples, mean, whitening = whitened_samples(patches, lower, field, epsilon, n_components)
+        samples, mean, whitening = whitened_samples(patches, lower, field, Floor(epsilon), n_components)
         clustering = gain_shape_kmeans(samples, int(self.dictionary_sizes[index]), self.n_iterations, random)
         return Layer.without_views(field, mean, whitening, clustering.atoms), clustering
 

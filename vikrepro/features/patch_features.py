@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 from vikrepro import kernels
 from vikrepro.features.images import check_images, check_shape, to_pixels
 from vikrepro.features.kmeans import lloyd_kmeans
-from vikrepro.features.layer import Field, Layer, batch_size, whitened_samples
+from vikrepro.features.layer import PIXEL_FLOOR, Field, Layer, batch_size, whitened_samples
 from vikrepro.features.patches import Patches
 from vikrepro.features.pooling import Pooling
 from vikrepro.features.sparse import omp_dictionary
-from vikrepro.kernels import Array
+from vikrepro.kernels import Floor
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,10 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
     split_polarity : bool
         Whether the atoms' negatives are coded too, after the atoms, which doubles the features.
     zca_epsilon : float
-        What whitening adds to each eigenvalue.
+        The ε that whitening adds.
+    normalisation : "coates" or "jia"
+        Coates divides a patch by √(variance + 10), and each principal component by √(eigenvalue + ε). Jia's own
+        library adds outside the roots: deviation + 10, and √eigenvalue + ε.
     n_iterations : int
         Iterations of dictionary learning.
     dtype : "auto", float32 or float16
@@ -85,6 +88,7 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
         threshold: float = 0.25,
         split_polarity: bool = False,
         zca_epsilon: float = 0.1,
+        normalisation: str = "coates",
         n_iterations: int = 20,
         dtype: type | str = "auto",
         device: str = "auto",
@@ -101,6 +105,7 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
         self.threshold = threshold
         self.split_polarity = split_polarity
         self.zca_epsilon = zca_epsilon
+        self.normalisation = normalisation
         self.n_iterations = n_iterations
         self.dtype = dtype
         self.device = device
@@ -112,11 +117,15 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
         device, random = kernels.for_device(self.device), check_random_state(self.random_state)
         stack = check_images(X, self.patch_size)
         self._check_pooling(self.grid, self.pooling, stack.shape[1:]).empty_features(0, self.n_codes, self.dtype)
-        field = Field(int(self.patch_size), 1, self.patch_size**2 * stack.shape[3], reads_pixels=True, root=False)
+        pixel_floor, zca_floor = PIXEL_FLOOR, Floor(variance=float(self.zca_epsilon))
+        if self.normalisation == "jia":
+            pixel_floor, zca_floor = (Floor(deviation=floor.variance) for floor in (pixel_floor, zca_floor))
+        size = self.patch_size**2 * stack.shape[3]
+        field = Field(int(self.patch_size), 1, size, reads_pixels=True, root=False, pixel_floor=pixel_floor)
 
         log.info("learning %d atoms", self.n_codes)
         patches = Patches.sample(device.to_device(stack), self.n_patches, field.span, random)
-        samples, mean, whitening = whitened_samples(patches, [], field, self.zca_epsilon)
+        samples, mean, whitening = whitened_samples(patches, [], field, zca_floor)
         if self.dictionary == "kmeans":
             atoms = lloyd_kmeans(samples, self.n_codes, self.n_iterations, random)
         else:
@@ -142,22 +151,19 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
         outs = [pooling.empty_features(len(images), n_codes, self.dtype) for pooling in checked]
 
         def encode_batch(batch: slice) -> None:
-            codes = self._code(layer, to_pixels(device.to_device(images[batch])))
+            pixels = to_pixels(device.to_device(images[batch]))
+            if self.code == "triangle":
+                values, threshold, split = layer.encode(pixels), 0.0, False
+            else:
+                whitened, shape = layer.whiten(pixels)
+                values = (whitened @ layer.atoms.T).reshape(*shape, -1)
+                threshold, split = float(self.threshold), bool(self.split_polarity)
             for pooling, out in zip(checked, outs, strict=True):
-                out[batch] = device.to_host(pooling.pool(codes).astype(out.dtype, copy=False))
+                out[batch] = device.to_host(pooling.pool(values, threshold, split).astype(out.dtype, copy=False))
 
         log.info("encoding %d images", len(images))
         device.for_each_batch(encode_batch, len(images), batch_size([layer], images.shape[1:], device))
         return outs
-
-    def _code(self, layer: Layer, pixels: Array) -> Array:
-        if self.code == "triangle":
-            return layer.encode(pixels)
-        whitened, shape = layer.whiten(pixels)
-        soft_threshold = kernels.for_array(pixels).soft_threshold
-        return soft_threshold(whitened @ layer.atoms.T, float(self.threshold), bool(self.split_polarity)).reshape(
-            *shape, -1
-        )
 
     def _check_pooling(self, grid: int | Sequence[int], pooling: str | float, image_shape: tuple[int, ...]) -> Pooling:
         checked = Pooling.checked(grid, pooling)
@@ -175,5 +181,7 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
             raise ValueError(f'dictionary must be "kmeans" or "omp", not {self.dictionary!r}.')
         if self.code not in ("triangle", "threshold"):
             raise ValueError(f'code must be "triangle" or "threshold", not {self.code!r}.')
+        if self.normalisation not in ("coates", "jia"):
+            raise ValueError(f'normalisation must be "coates" or "jia", not {self.normalisation!r}.')
         if not self.n_nonzero <= self.n_codes <= self.n_patches:
             raise ValueError(f"n_codes={self.n_codes} must be at least n_nonzero, and at most n_patches.")

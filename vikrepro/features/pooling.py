@@ -1,6 +1,7 @@
 """Pooling on regular grids and pyramids (Jia, eqs. 1 and 2)."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import NamedTuple, Self
@@ -12,6 +13,17 @@ from vikrepro.kernels import Array
 
 MAX_POWER = 16  # higher powers of a code leave single precision's range
 MAX_SINGLE_PRECISION_FEATURES = 50_000
+
+
+@lru_cache
+def grid_boxes(grids: tuple[int, ...], height: int, width: int) -> np.ndarray:
+    """Return (top, bottom, left, right) of each cell, grid by grid and row by row. 27 splits as 7, 7, 7, 6."""
+
+    def spans(side: int, grid: int) -> list[tuple[int, int]]:
+        return list(pairwise(-(-side * edge // grid) for edge in range(grid + 1)))
+
+    boxes = [(*rows, *columns) for grid in grids for rows in spans(height, grid) for columns in spans(width, grid)]
+    return np.array(boxes, np.int32)
 
 
 class Pooling(NamedTuple):
@@ -32,19 +44,14 @@ class Pooling(NamedTuple):
             return cls(grids, float(pooling))
         raise ValueError(f'pooling must be "average", "max" or a power from 1 to {MAX_POWER}, not {pooling!r}.')
 
-    def boxes(self, height: int, width: int) -> np.ndarray:
-        """Return (top, bottom, left, right) of each cell, grid by grid and row by row. 27 splits as 7, 7, 7, 6."""
+    def pool(self, values: Array, threshold: float = 0, split: bool = False) -> Array:
+        """Return a row for each map: cell by cell, and in each cell code by code.
 
-        def spans(side: int, grid: int) -> list[tuple[int, int]]:
-            return list(pairwise(-(-side * edge // grid) for edge in range(grid + 1)))
-
-        boxes = [(*rows, *columns) for g in self.grids for rows in spans(height, g) for columns in spans(width, g)]
-        return np.array(boxes, np.int32)
-
-    def pool(self, codes: Array) -> Array:
-        """Return a row for each map of codes: cell by cell, and in each cell code by code."""
-        pooled = kernels.for_array(codes).pool_boxes(codes, self.boxes(*codes.shape[1:3]), self.power)
-        return pooled.reshape(len(codes), -1)
+        The codes are max(0, values - threshold) and then, if `split`, max(0, -values - threshold).
+        """
+        boxes = grid_boxes(self.grids, *values.shape[1:3])
+        pooled = kernels.for_array(values).pool_boxes(values, boxes, self.power, threshold, split)
+        return pooled.reshape(len(values), -1)
 
     def empty_features(self, n_images: int, n_codes: int, dtype: type | str) -> np.ndarray:
         """Return the array that an estimator's `transform` fills."""

@@ -22,6 +22,13 @@ class Loss(NamedTuple):
     margin: float
 
 
+class Floor(NamedTuple):
+    """Dividing by √(variance + `variance`) + `deviation`, not by the deviation itself, keeps noise from growing."""
+
+    variance: float = 0.0
+    deviation: float = 0.0
+
+
 def _why_no_gpu() -> str | None:
     try:
         cupy = import_module("cupy")

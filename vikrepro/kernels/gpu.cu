@@ -34,7 +34,8 @@ __device__ inline const T* window_of(const T* map, int height, int width, int ch
 // Writes value(0) ... value(size - 1), contrast-normalised, less mean. Values are computed twice, since storing them
 // in half precision would lose the differences of a flat patch. Moments are taken about value(0) for the same reason.
 template <typename Value>
-__device__ inline void write_normalised(Value value, int size, float variance_floor, const float* mean, __half* out) {
+__device__ inline void write_normalised(Value value, int size, float variance_floor, float deviation_floor,
+                                        const float* mean, __half* out) {
     float origin = value(0), sum = 0, squares = 0;
     for (int k = lane(); k < size; k += WARP) {
         float shifted = value(k) - origin;
@@ -43,7 +44,7 @@ __device__ inline void write_normalised(Value value, int size, float variance_fl
     }
     float level = warp_sum(sum) / size;
     float variance = fmaxf(warp_sum(squares) / size - level * level, 0.0f);
-    float scale = 1.0f / sqrtf(variance + variance_floor);
+    float scale = 1.0f / (sqrtf(variance + variance_floor) + deviation_floor);
     for (int k = lane(); k < size; k += WARP) out[k] = __float2half((value(k) - origin - level) * scale - mean[k]);
 }
 
@@ -61,24 +62,25 @@ __device__ inline float quadrant_average(const __half* window, int map_width, in
 
 extern "C" __global__ void pixel_descriptors(int n_tasks, const float* pixels, int height, int width, int channels,
                                              int rows, int columns, int span, int step, float variance_floor,
-                                             const float* mean, __half* out) {
+                                             float deviation_floor, const float* mean, __half* out) {
     if (task() >= n_tasks) return;
     const float* window = window_of(pixels, height, width, channels, rows, columns, step);
     int line = span * channels, size = span * line;
     auto value = [=](int k) { return window[k / line * width * channels + k % line]; };
-    write_normalised(value, size, variance_floor, mean, out + task() * size);
+    write_normalised(value, size, variance_floor, deviation_floor, mean, out + task() * size);
 }
 
 extern "C" __global__ void pooled_descriptors(int n_tasks, const __half* codes, int height, int width, int channels,
                                               int rows, int columns, int span, int step, int root,
-                                              float variance_floor, const float* mean, __half* out) {
+                                              float variance_floor, float deviation_floor, const float* mean,
+                                              __half* out) {
     if (task() >= n_tasks) return;
     const __half* window = window_of(codes, height, width, channels, rows, columns, step);
     auto value = [=](int k) {
         float average = quadrant_average(window, width, channels, span, span, k);
         return root ? sqrtf(average) : average;
     };
-    write_normalised(value, 4 * channels, variance_floor, mean, out + task() * 4 * channels);
+    write_normalised(value, 4 * channels, variance_floor, deviation_floor, mean, out + task() * 4 * channels);
 }
 
 // A task is WARP consecutive features of one image.
@@ -129,34 +131,24 @@ extern "C" __global__ void cluster_sums(int n_tasks, const __half* rows, int siz
     for (int k = lane(); k < size; k += WARP) atomicAdd(total + k, gain * __half2float(row[k]));
 }
 
-extern "C" __global__ void soft_threshold(int n_tasks, const __half* dots, int size, float threshold, int split,
-                                          __half* out) {
-    if (task() >= n_tasks) return;
-    __half* code = out + task() * size * (1 + split);
-    for (int k = lane(); k < size; k += WARP) {
-        float product = __half2float(dots[task() * size + k]);
-        code[k] = __float2half(fmaxf(product - threshold, 0.0f));
-        if (split) code[size + k] = __float2half(fmaxf(-product - threshold, 0.0f));
-    }
-}
-
-// A task is WARP consecutive codes of one box of one image.
-extern "C" __global__ void pool_boxes(int n_tasks, const __half* codes, int height, int width, int size,
-                                      const int* boxes, int n_boxes, float power, float* out) {
-    int tasks_a_box = (size + WARP - 1) / WARP, k = task() % tasks_a_box * WARP + lane();
-    if (task() >= n_tasks || k >= size) return;
+// A task is WARP consecutive codes of one box of one image. Codes past `size` are those of the values' negatives.
+extern "C" __global__ void pool_boxes(int n_tasks, const __half* values, int height, int width, int size,
+                                      const int* boxes, int n_boxes, float power, float threshold, int n_codes,
+                                      float* out) {
+    int tasks_a_box = (n_codes + WARP - 1) / WARP, k = task() % tasks_a_box * WARP + lane();
+    if (task() >= n_tasks || k >= n_codes) return;
     Index pooled = task() / tasks_a_box;
     const int* box = boxes + pooled % n_boxes * 4;
-    const __half* map = codes + pooled / n_boxes * height * width * size;
+    const __half* map = values + pooled / n_boxes * height * width * size + k % size;
     bool maximum = isinf(power), plain = maximum || power == 1.0f;
-    float total = 0;
+    float sign = k < size ? 1.0f : -1.0f, total = 0;
     for (int row = box[0]; row < box[1]; ++row)
         for (int column = box[2]; column < box[3]; ++column) {
-            float code = __half2float(map[((Index)row * width + column) * size + k]);
+            float code = fmaxf(sign * __half2float(map[((Index)row * width + column) * size]) - threshold, 0.0f);
             total = maximum ? fmaxf(total, code) : total + (plain ? code : powf(code, power));
         }
     if (!maximum) total /= (box[1] - box[0]) * (box[3] - box[2]);
-    out[pooled * size + k] = plain ? total : powf(total, 1.0f / power);
+    out[pooled * n_codes + k] = plain ? total : powf(total, 1.0f / power);
 }
 
 // A thread takes one code of one image through every rectangle, and reads back only what it wrote itself.

@@ -12,7 +12,7 @@ import cupy
 import numpy as np
 from sklearn.utils import gen_batches
 
-from vikrepro.kernels import LASSO_FAILURE, Array, Loss, count_codes, descriptor_map_shape
+from vikrepro.kernels import LASSO_FAILURE, Array, Floor, Loss, count_codes, descriptor_map_shape
 
 NAME = "gpu"
 xp = cupy
@@ -66,14 +66,14 @@ def _describe(name: str, below: Array, span: int, step: int, mean: Array, *optio
     return out
 
 
-def pixel_descriptors(pixels: Array, span: int, step: int, floor: float, mean: Array) -> Array:
+def pixel_descriptors(pixels: Array, span: int, step: int, floor: Floor, mean: Array) -> Array:
     """Return each patch, contrast-normalised, less `mean`."""
-    return _describe("pixel_descriptors", pixels, span, step, mean, float(floor))
+    return _describe("pixel_descriptors", pixels, span, step, mean, *floor)
 
 
-def pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: float, mean: Array) -> Array:
+def pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: Floor, mean: Array) -> Array:
     """Return each window's quadrant averages (or their roots), contrast-normalised, less `mean`."""
-    return _describe("pooled_descriptors", codes, span, step, mean, int(root), float(floor))
+    return _describe("pooled_descriptors", codes, span, step, mean, int(root), *floor)
 
 
 def pool_quadrants(codes: Array) -> Array:
@@ -92,21 +92,20 @@ def triangle(whitened: Array, dots: Array, handicaps: Array, runs: np.ndarray) -
     return out
 
 
-def soft_threshold(dots: Array, threshold: float, split: bool) -> Array:
-    """Return max(0, dots - threshold), and beside it, if `split`, max(0, -dots - threshold)."""
-    n_rows, size = dots.shape
-    out = cupy.empty((n_rows, 2 * size if split else size), working_dtype)
-    _launch("soft_threshold", n_rows, cupy.asarray(dots, working_dtype), size, float(threshold), int(split), out)
+def pool_boxes(values: Array, boxes: np.ndarray, power: float, threshold: float, split: bool) -> Array:
+    """Return (images, boxes, codes): the p-norm mean in each box of the values' soft-threshold codes."""
+    n_images, height, width, size = values.shape
+    n_codes = 2 * size if split else size
+    out = cupy.empty((n_images, len(boxes), n_codes), np.float32)
+    inputs = (cupy.asarray(values, working_dtype), height, width, size, to_device(boxes, np.int32), len(boxes))
+    n_tasks = n_images * len(boxes) * -(-n_codes // _WARP)
+    _launch("pool_boxes", n_tasks, *inputs, float(power), float(threshold), n_codes, out)
     return out
 
 
-def pool_boxes(codes: Array, boxes: np.ndarray, power: float) -> Array:
-    """Return (images, boxes, codes): the p-norm mean of codes ≥ 0 in each box."""
-    n_images, height, width, size = codes.shape
-    out = cupy.empty((n_images, len(boxes), size), np.float32)
-    inputs = (cupy.asarray(codes, working_dtype), height, width, size, to_device(boxes, np.int32), len(boxes))
-    _launch("pool_boxes", n_images * len(boxes) * -(-size // _WARP), *inputs, float(power), out)
-    return out
+def product(vectors: Array, matrix: Array) -> Array:
+    """Return vectors @ matrix, taken in the matrix's precision and widened to double."""
+    return (vectors.astype(matrix.dtype) @ matrix).astype(np.float64)
 
 
 def _for_cells(name: str, cells: Array) -> str:

@@ -22,6 +22,11 @@ class Settings(BaseModel):
     seed: NonNegativeInt
     device: Literal["auto", "cpu", "gpu"]
 
+    @property
+    def tuning_tolerance(self) -> float:
+        """The tolerance of a fit that only ranks the penalties."""
+        return 30 * self.tolerance
+
 
 class HuiSettings(Settings):
     """Adds the network and the folds."""
@@ -69,15 +74,18 @@ class Table3Settings(TableSettings):
 
 
 class JiaSettings(Settings):
-    """Adds the dictionary's size, and how many training images to use: None for all."""
+    """Adds the dictionary's size, the patches' normalisation, and how many training images to use: None for all."""
 
     n_codes: PositiveInt
     n_train: PositiveInt | None
+    normalisation: Literal["coates", "jia"]
 
     @property
     def features(self) -> dict[str, Any]:
         """The `PatchFeatures` arguments that these settings give."""
-        return {"n_codes": self.n_codes, "n_patches": self.n_patches, "device": self.device, "random_state": self.seed}
+        return self.model_dump(include={"n_codes", "n_patches", "normalisation", "device"}) | {
+            "random_state": self.seed
+        }
 
     @property
     def classifier(self) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from vikrepro.kernels.cpu.codes import (
     pool_boxes,
     pool_quadrants,
     pooled_descriptors,
-    soft_threshold,
     triangle,
 )
 from vikrepro.kernels.cpu.losses import loss_slopes, loss_terms
+from vikrepro.kernels.cpu.products import product
 from vikrepro.kernels.cpu.rectangles import TILE_CODES, pool_chosen, pool_rectangles
 from vikrepro.kernels.cpu.runtime import (
     BATCH_VALUES,
@@ -42,7 +42,7 @@ __all__ = [
     "pool_quadrants",
     "pool_rectangles",
     "pooled_descriptors",
-    "soft_threshold",
+    "product",
     "to_device",
     "to_host",
     "triangle",

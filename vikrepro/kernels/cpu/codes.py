@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from vikrepro.kernels import Array, count_codes, descriptor_map_shape
+from vikrepro.kernels import Array, Floor, count_codes, descriptor_map_shape
 from vikrepro.kernels.cpu.runtime import kernel, working_dtype
 
 
 @kernel
-def _normalise(values: Array, floor: float, mean: Array) -> None:
+def _normalise(values: Array, floor: Floor, mean: Array) -> None:
     size = len(values)
     level = np.float32(0)
     for k in range(size):
@@ -16,13 +16,13 @@ def _normalise(values: Array, floor: float, mean: Array) -> None:
     energy = np.float32(0)
     for k in range(size):
         energy += (values[k] - level) * (values[k] - level)
-    scale = np.float32(1 / np.sqrt(energy / size + floor))
+    scale = np.float32(1 / (np.sqrt(energy / size + floor.variance) + floor.deviation))
     for k in range(size):
         values[k] = (values[k] - level) * scale - mean[k]
 
 
 @kernel
-def _pixel_descriptors(pixels: Array, span: int, step: int, floor: float, mean: Array, out: Array) -> None:
+def _pixel_descriptors(pixels: Array, span: int, step: int, floor: Floor, mean: Array, out: Array) -> None:
     channels = pixels.shape[3]
     line = span * channels
     lines = pixels.reshape(pixels.shape[0], pixels.shape[1], -1)
@@ -35,8 +35,8 @@ def _pixel_descriptors(pixels: Array, span: int, step: int, floor: float, mean: 
         _normalise(descriptor, floor, mean)
 
 
-def pixel_descriptors(pixels: Array, span: int, step: int, floor: float, mean: Array) -> Array:
-    """Return each `span` x `span` patch, contrast-normalised with variance `floor`, less `mean`."""
+def pixel_descriptors(pixels: Array, span: int, step: int, floor: Floor, mean: Array) -> Array:
+    """Return each `span` x `span` patch, contrast-normalised, less `mean`."""
     out = np.empty((*descriptor_map_shape(pixels, span, step), len(mean)), working_dtype)
     _pixel_descriptors(pixels, span, step, floor, mean, out)
     return out
@@ -61,7 +61,7 @@ def _average_quadrants(codes: Array, top: int, left: int, height: int, width: in
 
 
 @kernel
-def _pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: float, mean: Array, out: Array) -> None:
+def _pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: Floor, mean: Array, out: Array) -> None:
     for image, row, column in np.ndindex(out.shape[:3]):
         descriptor = out[image, row, column]
         _average_quadrants(codes[image], row * step, column * step, span, span, descriptor)
@@ -71,7 +71,7 @@ def _pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: f
         _normalise(descriptor, floor, mean)
 
 
-def pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: float, mean: Array) -> Array:
+def pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: Floor, mean: Array) -> Array:
     """Return each window's quadrant averages (or their roots), contrast-normalised, less `mean`."""
     out = np.empty((*descriptor_map_shape(codes, span, step), len(mean)), working_dtype)
     _pooled_descriptors(codes, span, step, root, floor, mean, out)
@@ -138,46 +138,36 @@ def triangle(whitened: Array, dots: Array, handicaps: Array, runs: np.ndarray) -
 
 
 @kernel
-def soft_threshold(dots: Array, threshold: float, split: bool) -> Array:
-    """Return max(0, dots - threshold), and beside it, if `split`, max(0, -dots - threshold)."""
-    n_rows, size = dots.shape
-    out = np.empty((n_rows, 2 * size if split else size), np.float32)
-    for row in range(n_rows):
-        products = dots[row]
-        for half in range(2 if split else 1):
-            code, sign = out[row, half * size : (half + 1) * size], np.float32(1 - 2 * half)
-            for k in range(size):
-                code[k] = max(sign * products[k] - np.float32(threshold), np.float32(0))
-    return out
-
-
-@kernel
-def _pool_boxes(codes: Array, boxes: Array, maximum: bool) -> Array:
-    size = codes.shape[3]
-    out = np.zeros((len(codes), len(boxes), size), np.float32)
+def _pool_boxes(values: Array, boxes: Array, maximum: bool, threshold: np.float32, n_signs: int) -> Array:
+    size = values.shape[3]
+    out = np.zeros((len(values), len(boxes), n_signs * size), np.float32)
     for image, box in np.ndindex(out.shape[:2]):
         top, bottom, left, right = boxes[box]
-        pooled, weight = out[image, box], np.float32(1 / ((bottom - top) * (right - left)))
+        weight = np.float32(1 / ((bottom - top) * (right - left)))
         for row in range(top, bottom):
             for column in range(left, right):
-                code = codes[image, row, column]
-                if maximum:
-                    for k in range(size):
-                        pooled[k] = max(pooled[k], code[k])
-                else:
-                    for k in range(size):
-                        pooled[k] += weight * code[k]
+                value = values[image, row, column]
+                for half in range(n_signs):
+                    pooled, sign = out[image, box, half * size : (half + 1) * size], np.float32(1 - 2 * half)
+                    if maximum:
+                        for k in range(size):
+                            pooled[k] = max(pooled[k], sign * value[k] - threshold)
+                    else:
+                        for k in range(size):
+                            pooled[k] += weight * max(sign * value[k] - threshold, np.float32(0))
     return out
 
 
-def pool_boxes(codes: Array, boxes: np.ndarray, power: float) -> Array:
-    """Return (images, boxes, codes): the p-norm mean (Jia, eq. 2) of codes ≥ 0 in each (top, bottom, left, right).
+def pool_boxes(values: Array, boxes: np.ndarray, power: float, threshold: float, split: bool) -> Array:
+    """Return (images, boxes, codes): the codes' p-norm mean (Jia, eq. 2) in each (top, bottom, left, right).
 
-    A `power` of 1 is the average, and infinity the maximum.
+    The codes are max(0, values - threshold) and then, if `split`, max(0, -values - threshold). A `power` of 1 is the
+    average, and infinity the maximum.
     """
     if power in (1, np.inf):
-        return _pool_boxes(codes, boxes, power != 1)
-    return _pool_boxes(codes ** np.float32(power), boxes, False) ** np.float32(1 / power)
+        return _pool_boxes(values, boxes, power != 1, np.float32(threshold), 1 + split)
+    codes = np.maximum((np.concatenate([values, -values], axis=3) if split else values) - np.float32(threshold), 0)
+    return pool_boxes(codes ** np.float32(power), boxes, 1, 0, False) ** np.float32(1 / power)
 
 
 @kernel

@@ -11,7 +11,8 @@ from vikrepro.kernels import Array
 from vikrepro.kernels.cpu.runtime import kernel
 
 TILE_CODES = 64  # codes that `pool_rectangles` should be given at once
-_LINE = 16  # images whose results fill a cache line
+_BLOCK = 256  # images whose superpixels `pool_chosen` gathers into rows
+_LOWEST = np.finfo(np.float32).min
 
 
 def _widening(_: Any, stored: Any) -> Any:
@@ -59,21 +60,25 @@ def pool_rectangles(cells: Array, codes: slice, halves: Array) -> Array:
 @kernel
 def _pool_chosen(cells: Array, start: int, stop: int, grid: int, chosen: Array, out: Array) -> None:
     by_code = np.argsort(chosen[:, 0])  # neighbouring codes share their cache lines
-    best = np.empty(_LINE, np.float32)
-    for first in range(start, stop, _LINE):
-        count = min(_LINE, stop - first)
-        images = cells[first : first + count]
+    gathered = np.empty((grid * grid, _BLOCK), np.float32)
+    for first in range(start, stop, _BLOCK):
+        count = min(_BLOCK, stop - first)
+        images, gathered_code = cells[first : first + count], np.full(grid * grid, -1)
         for feature in by_code:
             code, top, bottom = chosen[feature, 0], chosen[feature, 1], chosen[feature, 2]
             left, right = chosen[feature, 3], chosen[feature, 4]
+            best = out[feature, first : first + count]
             for image in range(count):
-                best[image] = _widen(images[image, top * grid + left, code])
+                best[image] = _LOWEST
             for row in range(top, bottom):
                 for cell in range(row * grid + left, row * grid + right):
+                    values = gathered[cell]
+                    if gathered_code[cell] != code:
+                        gathered_code[cell] = code
+                        for image in range(count):
+                            values[image] = _widen(images[image, cell, code])
                     for image in range(count):
-                        best[image] = max(best[image], _widen(images[image, cell, code]))
-            for image in range(count):
-                out[feature, first + image] = best[image]
+                        best[image] = max(best[image], values[image])
 
 
 def pool_chosen(cells: Array, images: slice, grid: int, chosen: Array, out: Array) -> None:
