@@ -1,34 +1,52 @@
-"""Why do learned fields lose to the pyramid on Caltech-101? Some selections, scored on held-out training images.
+"""Why is Caltech-101 short of the paper? Some features and selections, scored on held-out training images.
 
-Of the first split's 30 training images a class, 20 train and 10 score.
+Of the first split's 30 training images a class, 20 train and 10 score: three ways round for the pyramid, and one for
+the selections. Run with `features` or `selections`.
 """
+
+import sys
 
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from vikrepro import L2SVM, ReceptiveFieldClassifier, SiftFeatures
+from vikrepro import L2SVM, L2SVMCV, ReceptiveFieldClassifier, SiftFeatures
 from vikrepro.study.data import load_dataset
 from vikrepro.study.settings import load_settings
 from vikrepro.study.splits import class_splits
 
-CHANGES = [{}, {"alpha": 1}, {"selection": "random"}, {"selection": "all"}]
+FEATURES = [{}, {"random_state": 1}, {"n_epochs": 8}, {"penalty": 0.3}, {"max_side": 200}]
+SELECTIONS = [{}, {"selection": "random"}, {"selection": "all"}, {"variance_floor": 0}, {"alpha": 1e-4}, {"alpha": 1}]
 
 split = class_splits(load_dataset("caltech101"), load_settings("jia_caltech", "paper"))
 rows = split.folds[0][0]
-pyramid = normalize(SiftFeatures(random_state=0).fit_transform([split.images[row] for row in rows]))
 target, train = split.target[rows], np.arange(len(rows)) % 30 < 20
+
+
+def make_pyramid(**change):
+    extractor = SiftFeatures(random_state=0).set_params(**change)
+    return normalize(extractor.fit_transform([split.images[row] for row in rows]))
 
 
 def accuracy(model, features):
     return f"{100 * model.fit(features[train], target[train]).score(features[~train], target[~train]):.2f}"
 
 
-print("pyramid:", accuracy(L2SVM(1e-4, tol=1e-3), pyramid))
-for change in CHANGES:
-    model = ReceptiveFieldClassifier(4, pyramid.shape[1], variance_floor=1, verbose=False, random_state=0, **change)
-    print(f"{change or 'grafting'}:", accuracy(model, pyramid[:, -16 * 1024 :]), flush=True)
-    if model.selection == "graft":
-        print(
-            "  the SVM on its features:",
-            accuracy(L2SVM(1e-4, tol=1e-3), normalize(model.selected_features(pyramid[:, -16 * 1024 :]))),
-        )
+def try_features():
+    for change in FEATURES:
+        scores = L2SVMCV((3e-6, 3e-5, 3e-4), cv=3, tol=1e-2).fit(make_pyramid(**change), target).cv_accuracies_
+        print(change or "defaults", {alpha: round(100 * score, 2) for alpha, score in scores.items()}, flush=True)
+
+
+def try_selections():
+    pyramid = make_pyramid()
+    superpixels = pyramid[:, -16 * 1024 :]
+    print("pyramid:", accuracy(L2SVM(1e-4, tol=1e-3), pyramid))
+    for change in SELECTIONS:
+        model = ReceptiveFieldClassifier(4, pyramid.shape[1], variance_floor=1, verbose=False, random_state=0)
+        print(f"{change or 'grafting'}:", accuracy(model.set_params(**change), superpixels), flush=True)
+        if model.selection == "graft":
+            svm = accuracy(L2SVM(1e-4, tol=1e-3), normalize(model.selected_features(superpixels)))
+            print("  the SVM on its features:", svm, flush=True)
+
+
+{"features": try_features, "selections": try_selections}[sys.argv[1]]()

@@ -4,11 +4,11 @@ import sys
 import time
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import gen_batches
 
 from vikrepro import L2SVM, L2SVMCV, VIKNetwork
 from vikrepro.datasets import load_cifar10
+from vikrepro.study.baseline import standardise
 from vikrepro.study.cache import peak_gib
 
 device = sys.argv[1] if len(sys.argv) > 1 else "auto"
@@ -19,10 +19,8 @@ def standardised_features(n_images, n_features):
     sizes = (200, 400, n_features // 4 - 600)
     network = VIKNetwork(sizes, n_patches=50_000, n_iterations=2, invariances=(), device=device, random_state=0)
     features = network.fit(data.train_images).transform(data.train_images[:n_images])
-    scaler = StandardScaler(copy=False)
-    for rows in gen_batches(n_images, 1000):  # a whole `fit` would copy the features in double precision
-        scaler.partial_fit(features[rows])
-    return scaler.transform(features)
+    standardise(features, slice(None), variance_floor=0)
+    return features
 
 
 def relative_gap(model, alpha, features, target):
