@@ -15,7 +15,7 @@ from vikrepro.study.settings import load_settings
 from vikrepro.study.splits import class_splits
 
 FEATURES = [{}, {"random_state": 1}, {"n_epochs": 8}, {"penalty": 0.3}, {"max_side": 200}]
-SELECTIONS = [{}, {"selection": "random"}, {"selection": "all"}, {"variance_floor": 0}, {"alpha": 1e-4}, {"alpha": 1}]
+SELECTIONS = [{}, {"selection": "random"}, {"selection": "all"}, {"variance_floor": 0}, {"alpha": 1e-4}]
 
 split = class_splits(load_dataset("caltech101"), load_settings("jia_caltech", "paper"))
 rows = split.folds[0][0]
