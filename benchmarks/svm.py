@@ -19,7 +19,7 @@ def standardised_features(n_images, n_features):
     sizes = (200, 400, n_features // 4 - 600)
     network = VIKNetwork(sizes, n_patches=50_000, n_iterations=2, invariances=(), device=device, random_state=0)
     features = network.fit(data.train_images).transform(data.train_images[:n_images])
-    standardise(features, slice(None), variance_floor=0)
+    standardise(features, slice(None), variance_floor=1e-12)  # not 0: a constant feature would become NaN
     return features
 
 
