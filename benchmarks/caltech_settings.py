@@ -41,6 +41,9 @@ def try_selections():
     pyramid = make_pyramid()
     superpixels = pyramid[:, -16 * 1024 :]
     print("pyramid:", accuracy(L2SVM(1e-4, tol=1e-3), pyramid))
+    for floor in (0, 1):
+        model = ReceptiveFieldClassifier(1, selection="all", variance_floor=floor, verbose=False)
+        print(f"pyramid, logistic loss, variance_floor={floor}:", accuracy(model, pyramid), flush=True)
     for change in SELECTIONS:
         model = ReceptiveFieldClassifier(4, pyramid.shape[1], variance_floor=1, verbose=False, random_state=0)
         print(f"{change or 'grafting'}:", accuracy(model.set_params(**change), superpixels), flush=True)

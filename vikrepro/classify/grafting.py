@@ -17,7 +17,7 @@ _HEAD_START = 1 / 12  # the first rounds are sized as if this share of the featu
 class Schedule(NamedTuple):
     """How much work lies between two scorings of all the candidates: a round."""
 
-    growth: float  # a round adds this share of the features selected so far,
+    growth: float  # a round adds this share of the features selected so far (at least of `_HEAD_START`),
     smallest_round: int  # or this many if that is more,
     shortlist: int  # out of this many times as many candidates,
     steps: int  # in this many steps,

@@ -81,12 +81,15 @@ class FeatureSpace(Space):
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
         """As in `Space`, but from a sample when there are many examples, and exact when there are few features."""
-        if len(self.features) > 2 * _SAMPLE_BLOCKS * _BLOCK_EXAMPLES and self.size > _SPECTRUM_RANK:
-            starts = np.linspace(0, len(self.features) - _BLOCK_EXAMPLES, _SAMPLE_BLOCKS).astype(int).tolist()
-            blocks = [self.features[start : start + _BLOCK_EXAMPLES] for start in starts]
-            return FeatureSpace(self.xp.concatenate(blocks)).spectrum
-        if self.size > _SPECTRUM_RANK:
+        if self.size <= _SPECTRUM_RANK:
+            return self._exact_spectrum()
+        if len(self.features) <= 2 * _SAMPLE_BLOCKS * _BLOCK_EXAMPLES:
             return super().spectrum
+        starts = np.linspace(0, len(self.features) - _BLOCK_EXAMPLES, _SAMPLE_BLOCKS).astype(int).tolist()
+        blocks = [self.features[start : start + _BLOCK_EXAMPLES] for start in starts]
+        return FeatureSpace(self.xp.concatenate(blocks)).spectrum
+
+    def _exact_spectrum(self) -> tuple[Array, Array]:
         centred = self.features - self.mean.astype(self.features.dtype) if self.mean.any() else self.features
         values, vectors = self.xp.linalg.eigh((centred.T @ centred).astype(np.float64) / len(centred))
         return self.xp.maximum(values, 0), vectors.T

@@ -23,16 +23,16 @@ class Field:
     span: int
     step: int
     size: int  # values in a descriptor
-    reads_pixels: bool
-    root: bool
-    pixel_floor: Floor = PIXEL_FLOOR
+    floor: Floor  # of its contrast normalisation
+    reads_pixels: bool = True
+    root: bool = False
 
     def describe(self, below: Array, mean: Array) -> Array:
         """Return the map of contrast-normalised descriptors, less `mean`."""
         device = kernels.for_array(below)
         if self.reads_pixels:
-            return device.pixel_descriptors(below, self.span, self.step, self.pixel_floor, mean)
-        return device.pooled_descriptors(below, self.span, self.step, self.root, CODE_FLOOR, mean)
+            return device.pixel_descriptors(below, self.span, self.step, self.floor, mean)
+        return device.pooled_descriptors(below, self.span, self.step, self.root, self.floor, mean)
 
 
 @dataclass(frozen=True)

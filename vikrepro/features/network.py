@@ -16,7 +16,7 @@ from vikrepro import kernels
 from vikrepro.features.images import check_images, check_shape, to_pixels
 from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES
 from vikrepro.features.kmeans import Clustering, gain_shape_kmeans
-from vikrepro.features.layer import Field, Layer, batch_size, whitened_samples
+from vikrepro.features.layer import CODE_FLOOR, PIXEL_FLOOR, Field, Layer, batch_size, whitened_samples
 from vikrepro.features.patches import Patches
 from vikrepro.features.views import Group, add_views, mix_groups, multi_groups
 from vikrepro.kernels import Array, Floor
@@ -178,7 +178,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
 
     def _fields(self, channels: int) -> list[Field]:
         strides = [int(stride) for stride in self.strides]
-        fields = [Field(SIDES[0], strides[0], SIDES[0] ** 2 * channels, reads_pixels=True, root=False)]
+        fields = [Field(SIDES[0], strides[0], SIDES[0] ** 2 * channels, PIXEL_FLOOR)]
         for below in range(len(self.dictionary_sizes) - 1):
             gaps, ragged = divmod(SIDES[below + 1] - SIDES[below], strides[below])
             step, misaligned = divmod(strides[below + 1], strides[below])
@@ -188,7 +188,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
                     f"and {SIDES[below + 1] - SIDES[below]}, the difference between their receptive fields."
                 )
             size = N_QUADRANTS * int(self.dictionary_sizes[below])
-            fields.append(Field(gaps + 1, step, size, reads_pixels=False, root=bool(self.root)))
+            fields.append(Field(gaps + 1, step, size, CODE_FLOOR, reads_pixels=False, root=bool(self.root)))
         return fields
 
     def _top_groups(self) -> list[Group]:

@@ -121,7 +121,7 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
         if self.normalisation == "jia":
             pixel_floor, zca_floor = (Floor(deviation=floor.variance) for floor in (pixel_floor, zca_floor))
         size = self.patch_size**2 * stack.shape[3]
-        field = Field(int(self.patch_size), 1, size, reads_pixels=True, root=False, pixel_floor=pixel_floor)
+        field = Field(int(self.patch_size), 1, size, pixel_floor)
 
         log.info("learning %d atoms", self.n_codes)
         patches = Patches.sample(device.to_device(stack), self.n_patches, field.span, random)

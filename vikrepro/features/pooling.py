@@ -22,8 +22,10 @@ def grid_boxes(grids: tuple[int, ...], height: int, width: int) -> np.ndarray:
     def spans(side: int, grid: int) -> list[tuple[int, int]]:
         return list(pairwise(-(-side * edge // grid) for edge in range(grid + 1)))
 
-    boxes = [(*rows, *columns) for grid in grids for rows in spans(height, grid) for columns in spans(width, grid)]
-    return np.array(boxes, np.int32)
+    cells = [(*rows, *columns) for grid in grids for rows in spans(height, grid) for columns in spans(width, grid)]
+    boxes = np.array(cells, np.int32)
+    boxes.flags.writeable = False  # every caller shares it
+    return boxes
 
 
 class Pooling(NamedTuple):

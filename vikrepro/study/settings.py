@@ -83,8 +83,12 @@ class JiaSettings(Settings):
     @property
     def features(self) -> dict[str, Any]:
         """The `PatchFeatures` arguments that these settings give."""
-        return self.model_dump(include={"n_codes", "n_patches", "normalisation", "device"}) | {
-            "random_state": self.seed
+        return {
+            "n_codes": self.n_codes,
+            "n_patches": self.n_patches,
+            "normalisation": self.normalisation,
+            "device": self.device,
+            "random_state": self.seed,
         }
 
     @property
