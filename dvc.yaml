@@ -34,6 +34,17 @@ stages:
         - vikrepro/study/data.py
       outs:
         - results/${item}/caltech.log: {cache: false}
+  load-stl10:
+    foreach: ${run}
+    do:
+      cmd: mkdir -p results/${item} && python -m vikrepro.study.data table4 ${item} > results/${item}/stl10.log
+      params:
+        - profiles.${item}.table4.dataset
+      deps:
+        - vikrepro/datasets
+        - vikrepro/study/data.py
+      outs:
+        - results/${item}/stl10.log: {cache: false}
   illustrate:
     foreach: ${run}
     do:
@@ -236,6 +247,123 @@ stages:
         - results/${item}/jia_caltech.json: {cache: false}
         - results/${item}/jia_caltech.log: {cache: false}
         - results/${item}/jia_caltech.csv: {cache: false}
+  replicate-table4:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/11_table4.ipynb results/${item}/11_table4.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.table4
+      deps:
+        - notebooks/11_table4.ipynb
+        - results/${item}/stl10.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/11_table4.ipynb: {cache: false}
+        - results/${item}/table4.json: {cache: false}
+        - results/${item}/table4.log: {cache: false}
+        - results/${item}/table4.csv: {cache: false}
+        - results/${item}/table4.png: {cache: false}
+  replicate-table5:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/12_table5.ipynb results/${item}/12_table5.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.table5
+      deps:
+        - notebooks/12_table5.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/12_table5.ipynb: {cache: false}
+        - results/${item}/table5.json: {cache: false}
+        - results/${item}/table5.log: {cache: false}
+        - results/${item}/table5.csv: {cache: false}
+  vary-labels:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/13_labels.ipynb results/${item}/13_labels.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.labels
+      deps:
+        - notebooks/13_labels.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/13_labels.ipynb: {cache: false}
+        - results/${item}/labels.json: {cache: false}
+        - results/${item}/labels.log: {cache: false}
+        - results/${item}/labels.csv: {cache: false}
+        - results/${item}/labels.png: {cache: false}
+  control-mnist:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/14_mnist_control.ipynb results/${item}/14_mnist_control.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.mnist_control
+      deps:
+        - notebooks/14_mnist_control.ipynb
+        - results/${item}/mnist.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/14_mnist_control.ipynb: {cache: false}
+        - results/${item}/mnist_control.json: {cache: false}
+        - results/${item}/mnist_control.log: {cache: false}
+        - results/${item}/mnist_control.csv: {cache: false}
+  extend-pooling:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/15_pooling.ipynb results/${item}/15_pooling.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.pooling
+      deps:
+        - notebooks/15_pooling.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/15_pooling.ipynb: {cache: false}
+        - results/${item}/pooling.json: {cache: false}
+        - results/${item}/pooling.log: {cache: false}
+        - results/${item}/pooling.csv: {cache: false}
+  vary-settings:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/16_sensitivity.ipynb results/${item}/16_sensitivity.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.sensitivity
+      deps:
+        - notebooks/16_sensitivity.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/16_sensitivity.ipynb: {cache: false}
+        - results/${item}/sensitivity.json: {cache: false}
+        - results/${item}/sensitivity.log: {cache: false}
+        - results/${item}/sensitivity.csv: {cache: false}
+        - results/${item}/sensitivity.png: {cache: false}
   report:
     foreach: ${run}
     do:
@@ -254,6 +382,12 @@ stages:
         - results/${item}/jia_table2.json
         - results/${item}/jia_mnist.json
         - results/${item}/jia_caltech.json
+        - results/${item}/table4.json
+        - results/${item}/table5.json
+        - results/${item}/labels.json
+        - results/${item}/mnist_control.json
+        - results/${item}/pooling.json
+        - results/${item}/sensitivity.json
         - vikrepro/study
       outs:
         - results/${item}/99_report.ipynb: {cache: false}

@@ -21,6 +21,12 @@ profiles:
     screening: {size: 32}
     table2: {size: 32, base_size: 120}
     table3: {size: 128, base_size: 120, n_seeds: 2, fractions: [0.5]}
+    table4: {dataset: digits, size: 64, base_size: 60, image_side: 24, learn_from: training, lasso_penalty: 0.5}
+    table5: {size: 128, base_size: 120, n_train: 600}
+    labels: {size: 128, n_train: 600, label_counts: [5, 10]}
+    mnist_control: {size: 32, n_train: 600}
+    pooling: {size: 32, n_train: 600}
+    sensitivity: {size: 32, n_patches: 600}
     jia:
       dataset: digits
       n_train: 400
@@ -56,6 +62,20 @@ profiles:
     screening: {size: 200}
     table2: {size: 200, base_size: 750}
     table3: {size: 800, base_size: 750, n_seeds: 2, fractions: [0.5]}
+    table4:
+      dataset: stl10
+      size: 800
+      base_size: 750
+      labels_per_class: 100
+      penalties: [1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4, 1.6e-3]
+      image_side: 32
+      learn_from: training
+      lasso_penalty: 1.0
+    table5: {size: 800, base_size: 750, n_train: 10000, n_validation: 2000}
+    labels: {size: 800, n_train: 10000, n_validation: 2000, label_counts: [10, 40, 200]}
+    mnist_control: {dataset: mnist, size: 400, n_train: 10000, n_validation: 2000, variance_floor: 0.01}
+    pooling: {size: 400, n_train: 10000, n_validation: 2000}
+    sensitivity: {size: 200, n_patches: 8000, labels_per_class: 100, n_validation: 2000}
     jia:
       dataset: cifar10
       n_train: 10000
@@ -91,6 +111,21 @@ profiles:
     screening: {size: 1600, n_patches: 100000}
     table2: {size: 1600, base_size: 6000}
     table3: {size: 6400, base_size: 6000, n_seeds: 3, fractions: [0.25, 0.5, 0.75]}
+    table4:
+      dataset: stl10
+      size: 6400
+      base_size: 6000
+      labels_per_class: 100
+      n_validation: 2000
+      penalties: [1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4, 1.6e-3]
+      image_side: 32
+      learn_from: training  # the paper's is `unlabelled`
+      lasso_penalty: 1.0
+    table5: {size: 6400, base_size: 6000, n_train: null}
+    labels: {size: 6400, n_train: null, label_counts: [10, 40, 100, 400, 1000]}
+    mnist_control: {dataset: mnist, size: 6400, n_train: null, variance_floor: 0.01}
+    pooling: {size: 6400, n_train: null}
+    sensitivity: {size: 1600, n_patches: 100000, folds: 4}
     jia:
       dataset: cifar10
       n_train: null

@@ -5,7 +5,7 @@ Each row changes the replication's settings at K=200. The first 40,000 training 
 
 from vikrepro import L2SVM, PatchFeatures
 from vikrepro.datasets import load_cifar10
-from vikrepro.study.baseline import standardise
+from vikrepro.study.scoring import standardise
 
 TRAIN, VALIDATION = slice(40_000), slice(40_000, None)
 PENALTIES = {(2, "average"): 0.001, (2, "max"): 0.08, (4, "max"): 0.1}

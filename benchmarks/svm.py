@@ -8,8 +8,8 @@ from sklearn.utils import gen_batches
 
 from vikrepro import L2SVM, L2SVMCV, VIKNetwork
 from vikrepro.datasets import load_cifar10
-from vikrepro.study.baseline import standardise
 from vikrepro.study.cache import peak_gib
+from vikrepro.study.scoring import standardise
 
 device = sys.argv[1] if len(sys.argv) > 1 else "auto"
 data = load_cifar10()
@@ -19,7 +19,7 @@ def standardised_features(n_images, n_features):
     sizes = (200, 400, n_features // 4 - 600)
     network = VIKNetwork(sizes, n_patches=50_000, n_iterations=2, invariances=(), device=device, random_state=0)
     features = network.fit(data.train_images).transform(data.train_images[:n_images])
-    standardise(features, slice(None), variance_floor=1e-12)  # not 0: a constant feature would become NaN
+    standardise(features, slice(None), variance_floor=0)
     return features
 
 

@@ -26,9 +26,9 @@ def warp(image, top, left, side, transform):
     return 255 - patch if transform.invert else patch
 
 
-def quadrant_means(codes):
+def pool_quadrants(codes, pool=np.mean):
     halves = [[slice(0, math.ceil(n / 2)), slice(math.floor(n / 2), n)] for n in codes.shape[:2]]
-    return np.concatenate([codes[rows, columns].mean(axis=(0, 1)) for rows in halves[0] for columns in halves[1]])
+    return np.concatenate([pool(codes[rows, columns], axis=(0, 1)) for rows in halves[0] for columns in halves[1]])
 
 
 def triangle(y, atoms, views=()):
@@ -42,6 +42,7 @@ class Network:
 
     def __init__(self, fitted):
         self.strides, self.root = fitted.strides, fitted.root
+        self.pool = np.max if fitted.pooling == "max" else np.mean
         self.means = [layer.mean.astype(float) for layer in fitted.layers_]
         self.whitenings = [layer.whitening.astype(float) for layer in fitted.layers_]
         self.atoms = [layer.atoms[: len(layer.handicaps)].astype(float) for layer in fitted.layers_]
@@ -51,7 +52,7 @@ class Network:
         if layer == 0:
             values, floor = patch.ravel().astype(float), 10
         else:
-            values, floor = quadrant_means(self.code_map(layer - 1, patch)), 1e-3
+            values, floor = pool_quadrants(self.code_map(layer - 1, patch), self.pool), 1e-3
             values = np.sqrt(values) if self.root else values
         return (values - values.mean()) / np.sqrt(values.var() + floor)
 

@@ -7,6 +7,7 @@ import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.decomposition import sparse_encode
 from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_limits
 
@@ -26,6 +27,7 @@ def small(**changes):
         ({"root": False, "n_components": (None, None, None), "strides": (2, 2, 2)}, 1),
         ({"dictionary_sizes": (10, 12), "strides": (1, 3)}, 3),
         ({"dictionary_sizes": (10,)}, 3),
+        ({"pooling": "max"}, 3),
     ],
 )
 def test_base_features_follow_the_equations(images, device, tolerance, changes, channels):
@@ -33,7 +35,7 @@ def test_base_features_follow_the_equations(images, device, tolerance, changes, 
     fitted = small(invariances=(), **changes).fit(images)
     book, depth = reference.Network(fitted), len(fitted.layers_)
     expected = [
-        np.concatenate([reference.quadrant_means(book.code_map(layer, image)) for layer in range(depth)])
+        np.concatenate([reference.pool_quadrants(book.code_map(layer, image), book.pool) for layer in range(depth)])
         for image in images[:2]
     ]
     assert_allclose(fitted.set_params(device=device).transform(images[:2]), expected, atol=tolerance)
@@ -57,10 +59,49 @@ def test_views_and_their_pooling_follow_eqs_3_and_4(images, device, tolerance, m
     pooled = {}
     for name in ("none", "rotate45", "invert"):
         views = [book.view_dictionary(images, seen["places"], membership, each) for each in INVARIANCES.get(name, ())]
-        pooled[name] = reference.quadrant_means(book.code_map(2, images[0], views)).reshape(4, 7)
+        pooled[name] = reference.pool_quadrants(book.code_map(2, images[0], views)).reshape(4, 7)
     expected = [pooled[column.invariance][column.quadrant, column.atom] for column in fitted.columns_.itertuples()]
     assert np.abs(pooled["rotate45"] - pooled["none"]).max() > 3 * tolerance
     assert_allclose(fitted.transform(images[:1])[0], expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("mode", ["mix", "multi"])
+def test_lasso_codes_are_summed_over_views_that_share_one_lasso(images, device, tolerance, mode):
+    fitted = small(dictionary_sizes=(10, 12, 9), invariances=("rotate90", "mirror"), mode=mode, append_base=True)
+    fitted.set_params(converted_fraction=0.75).fit(images)
+    patches, top = images[:4, :16, :16], fitted.layers_[-1]
+    whitened = np.array([reference.Network(fitted).whitened(2, patch) for patch in patches])
+    # The views follow the base atoms in the order of their features, a transform at a time.
+    features = fitted.columns_.query("layer == 3 and quadrant == 0")
+    versions = features["invariance"].where(features["dictionary"] == "multi", features["dictionary"])
+    expected, first_view = [], 9
+    for _, version in features.groupby(versions, sort=False):
+        groups = version.groupby("invariance", sort=False)["atom"]
+        owners = [atom for name, atoms in groups for _ in INVARIANCES.get(name, ()) for atom in atoms]
+        dictionary = np.vstack([top.atoms[:9], top.atoms[first_view : first_view + len(owners)]]).astype(float)
+        coefficients = sparse_encode(whitened, dictionary, algorithm="lasso_cd", alpha=0.3, max_iter=100_000)
+        expected.append(np.maximum(coefficients, 0) @ np.eye(9)[[*range(9), *owners]])
+        first_view += len(owners)
+    fitted.set_params(code="lasso", lasso_penalty=0.3, device=device)
+    assert np.abs(expected[0] - expected[1]).max() > 0.1
+    assert_allclose(fitted.code_patches(patches), np.hstack(expected), atol=max(tolerance, 2e-3))
+    assert_allclose(
+        fitted.transform(images[:2]),
+        clone(fitted).set_params(device="cpu").fit(images).transform(images[:2]),
+        atol=tolerance,
+    )
+
+
+def test_an_extra_grid_adds_the_top_layers_finer_cells(images, device, tolerance):
+    images = np.pad(images, [(0, 0), (0, 4), (0, 1), (0, 0)], "reflect")  # the top map is 5 x 6
+    plain, extra = (small(strides=(1, 2, 2), invariances=(), grid=grid).fit(images) for grid in (2, (2, 3)))
+    features = extra.set_params(device=device).transform(images[:1])[0]
+    assert_allclose(features[extra.columns_["grid"] == 2], plain.transform(images[:1])[0], atol=tolerance)
+    codes = reference.Network(extra).code_map(2, images[0])
+    cells = [codes[a:b, c : c + 2].mean(axis=(0, 1)) for a, b in ((0, 2), (1, 4), (3, 5)) for c in (0, 2, 4)]
+    finer = extra.columns_.query("grid == 3")
+    assert_allclose(features[finer.index], np.array(cells)[finer["quadrant"], finer["atom"]], atol=tolerance)
+    assert extra.code_patches(images[:1, :16, :16]).shape == (1, 37)
 
 
 def test_views_leave_the_base_system_as_it_is(images):
@@ -109,10 +150,11 @@ def test_features_depend_on_neither_batch_nor_threads_nor_pixel_type(images, mon
         assert_allclose(fitted.transform(images), features, atol=1e-5)
 
 
-def test_blank_images_give_finite_features(images):
+@pytest.mark.parametrize("code", ["triangle", "lasso"])
+def test_blank_images_give_finite_features(images, code):
     blank = np.zeros_like(images)
-    assert np.isfinite(small().fit(blank).transform(images)).all()
-    assert np.isfinite(small().fit(images).transform(blank)).all()
+    assert np.isfinite(small(code=code).fit(blank).transform(images)).all()
+    assert np.isfinite(small(code=code).fit(images).transform(blank)).all()
 
 
 def test_grey_images_need_no_channel_axis(images):
@@ -133,6 +175,10 @@ def test_grey_images_need_no_channel_axis(images):
         ({"zca_epsilons": (0, 1, 1)}, "positive"),
         ({"n_patches": 20}, "fewer than the 37 atoms"),
         ({"n_iterations": 0}, "n_iterations"),
+        ({"code": "sparse"}, "code must be"),
+        ({"lasso_penalty": 0}, "lasso_penalty"),
+        ({"grid": (2, 0)}, "grid must be"),
+        ({"pooling": 2}, "pooling must be"),
         ({"device": "cuda"}, "device must be"),
     ],
 )

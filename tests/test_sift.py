@@ -61,6 +61,18 @@ def test_the_lasso_is_optimal_and_matches_scikit_learns(device, coherent):
     assert_allclose(codes, sparse_encode(samples, atoms, algorithm="lasso_lars", alpha=0.15), atol=2e-3)
 
 
+@pytest.mark.parametrize("penalty", [0.02, 0.2])
+def test_a_working_set_reaches_the_whole_dictionarys_optimum(penalty):
+    random = np.random.default_rng(0)
+    atoms = normalize(np.repeat(random.normal(size=(1000, 64)), 3, axis=0) + random.normal(0, 0.3, (3000, 64)))
+    samples = normalize(random.normal(size=(8, 64)))
+    codes = LassoEncoder(atoms.astype(np.float32), penalty).encode(samples.astype(np.float32))
+    correlations = (samples - codes @ atoms) @ atoms.T
+    assert np.abs(correlations).max() < penalty + 1e-4
+    assert_allclose(correlations[codes != 0], penalty * np.sign(codes[codes != 0]), atol=1e-4)
+    assert_allclose(codes, sparse_encode(samples, atoms, algorithm="lasso_lars", alpha=penalty), atol=5e-3)
+
+
 def test_the_lasso_copes_with_repeated_atoms_and_a_full_active_set():
     random = np.random.default_rng(0)
     atoms = np.tile(normalize(random.normal(size=(20, 6))), (2, 1)).astype(np.float32)

@@ -8,16 +8,19 @@ import pytest
 import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Bunch
 
-from vikrepro import VIKNetwork
+from vikrepro import L2SVMCV, VIKNetwork
 from vikrepro.study import cache, report
-from vikrepro.study.baseline import standardise
 from vikrepro.study.data import BENCHMARKS, CIFAR10, TINTED_DIGITS
 from vikrepro.study.run import Run
+from vikrepro.study.scores import Cost, Scores
+from vikrepro.study.scoring import score_fold, standardise
 from vikrepro.study.settings import NOTEBOOKS, load_settings
-from vikrepro.study.splits import class_splits, make_split, shuffled
-from vikrepro.study.statistics import Gain, bootstrap_gain, paired_gain, verdict
+from vikrepro.study.splits import class_splits, make_split, shuffled, whole_split
+from vikrepro.study.statistics import Gain, bootstrap_gain, excess, paired_gain, verdict
 
 ROOT = Path(__file__).parent.parent
 
@@ -77,6 +80,33 @@ def test_the_bootstrap_matches_scipys():
     differences = 100.0 * better - 100.0 * baseline
     expected = stats.bootstrap([differences], np.mean, method="percentile", random_state=0).confidence_interval
     assert_allclose(bootstrap_gain(better, baseline), [differences.mean(), *expected], atol=0.11)
+
+
+def test_an_interaction_matches_scipys_bootstrap():
+    hits, scores = np.random.default_rng(0).random((4, 4000)) < [[0.85], [0.8], [0.8], [0.78]], Scores()
+    for name, row in zip("abcd", hits, strict=True):
+        scores.add_single(name, Cost(0), row, 1)
+    differences = np.array([100.0, -100, -100, 100]) @ hits
+    expected = stats.bootstrap([differences], np.mean, method="percentile", random_state=0).confidence_interval
+    assert_allclose(scores.interaction(("a", "b"), ("c", "d")), [differences.mean(), *expected], atol=0.11)
+
+
+def test_the_excess_of_one_gain_over_another_is_near_welchs_interval():
+    first, second = np.random.default_rng(0).normal([[2], [1]], [[1], [3]], (2, 200))
+    ours = excess(*(paired_gain(runs(each), runs(np.zeros(200))) for each in (first, second)))
+    assert_allclose(ours[1:], stats.ttest_ind(first, second, equal_var=False).confidence_interval(), atol=1e-3)
+
+
+def test_a_fold_is_scored_as_by_a_scaler_and_an_svm():
+    run = Run("table2", "demo", penalties=[1e-4, 1e-2])
+    split = run.split("test")
+    features, rows = split.images[:, ::4, ::4].reshape(len(split.images), -1).astype(np.float32), split.folds[0]
+    features[:, 0] = 7
+    before = features.copy()
+    model = make_pipeline(StandardScaler(), L2SVMCV([192e-4, 192e-2], tol=1e-8)).fit(features[rows], split.target[rows])
+    expected = model.score(features[split.held_out], split.target[split.held_out]), model[-1].alpha_
+    assert_allclose(score_fold(run.settings, split, features, rows), expected)
+    assert_array_equal(features, before)
 
 
 def test_standardising_uses_the_training_rows_alone():
@@ -149,6 +179,17 @@ def test_folds_are_balanced_and_never_meet_the_held_out_images(score_on):
         assert np.isin(split.images[fold], split.unlabelled).all()
 
 
+def test_the_whole_split_learns_from_no_test_image():
+    ids = np.arange(1100)
+    data = Bunch(
+        name="", train_images=ids[:1000], test_images=ids[1000:], train_target=-ids[:1000], test_target=-ids[1000:]
+    )
+    split = whole_split(data, load_settings("table5", "demo"))
+    assert_array_equal(split.target, -split.images)
+    assert_array_equal([split.unlabelled, split.images[split.folds[0]]], [ids[:600]] * 2)
+    assert_array_equal(split.images[split.held_out], ids[1000:])
+
+
 def test_jias_splits_keep_training_and_test_images_apart():
     ids = np.arange(1100)
     data = Bunch(name="", target_names=range(10), train_images=ids[:1000], test_images=ids[1000:])
@@ -174,6 +215,7 @@ def test_the_cache_returns_the_networks_features_and_keeps_nothing_unfinished(re
     encoded = cache.encode(network, split, folder)
     expected = network.fit(split.unlabelled).transform(split.images)
     assert_allclose(encoded.select("layer == 2"), expected[:, 32:64], rtol=1e-3, atol=1e-5)
+    assert_array_equal(encoded.select("layer == 2", slice(150, 320)), encoded.select("layer == 2")[150:320])
 
     def interrupt(*_):
         raise KeyboardInterrupt

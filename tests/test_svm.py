@@ -61,6 +61,17 @@ def test_cross_validation_matches_separate_fits(device, shape):
     assert_allclose(chosen.coef_, L2SVM(chosen.alpha_, tol=1e-10, device="cpu").fit(features, target).coef_, atol=1e-4)
 
 
+def test_one_held_out_set_can_choose_the_penalty():
+    features, target = problem(200, 20)
+    fold = np.arange(150), np.arange(150, 200)
+    chosen = L2SVMCV((0.001, 10), cv=[fold], tol=1e-8, device="cpu").fit(features, target)
+    for alpha, accuracy in chosen.cv_accuracies_.items():
+        assert accuracy == liblinear(features[:150], target[:150], alpha).score(features[150:], target[150:])
+    assert_allclose(chosen.coef_, liblinear(features, target, chosen.alpha_).coef_, atol=1e-3)
+    with pytest.raises(ValueError, match="held-out"):
+        L2SVMCV(cv=[(fold[0], [])]).fit(features, target)
+
+
 def test_loose_folds_leave_the_final_fit_tight():
     features, target = problem(200, 20)
     chosen = L2SVMCV((0.01, 1), cv_tol=0.1, tol=1e-10, device="cpu").fit(features, target)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -87,7 +87,7 @@ class L2SVM(_SquaredHingeClassifier):
 
 
 class L2SVMCV(_SquaredHingeClassifier):
-    """An `L2SVM` whose penalty is chosen by stratified cross-validation on its training data.
+    """An `L2SVM` whose penalty is chosen by cross-validation on its training data.
 
     Folds and classes are solved together, and each penalty starts from the solution of the next larger. The final
     fit starts from the folds' average.
@@ -96,8 +96,8 @@ class L2SVMCV(_SquaredHingeClassifier):
     ----------
     alphas : floats
         The penalties to try. The one with the best held-out accuracy wins, and the larger in a tie.
-    cv : int
-        Folds, taken in the examples' order.
+    cv : int, a scikit-learn splitter, or pairs of (training, held-out) rows
+        A number gives stratified folds, taken in the examples' order.
     cv_tol : float or None
         The folds' own `tol`, which can be far looser than the final fit's. None is `tol`.
     tol, max_iter, device
@@ -115,7 +115,7 @@ class L2SVMCV(_SquaredHingeClassifier):
         self,
         alphas: Sequence[float] = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30),
         *,
-        cv: int = 5,
+        cv: Any = 5,
         cv_tol: float | None = None,
         tol: float = 1e-4,
         max_iter: int = 5000,
@@ -134,23 +134,24 @@ class L2SVMCV(_SquaredHingeClassifier):
         if np.ndim(self.alphas) != 1 or len(self.alphas) == 0:
             raise ValueError(f"alphas must list at least one penalty, not {self.alphas!r}.")
         alphas = sorted({check_penalty(alpha) for alpha in self.alphas}, reverse=True)
-        fold_of = np.empty(len(labels), int)
-        for fold, (_, held_out) in enumerate(StratifiedKFold(self.cv).split(labels, labels)):
-            fold_of[held_out] = fold
+        folds = list(check_cv(self.cv, labels, classifier=True).split(labels, labels))
+        if not folds or not all(len(part) for fold in folds for part in fold):
+            raise ValueError("cv must give at least one fold, each with training and held-out examples.")
         # A fold is one more set of problems on the same features, in which the held-out examples have no share.
-        trains = fold_of != np.arange(self.cv)[:, None]
+        every = np.arange(len(labels))
+        counts = np.array([np.bincount(every[train], minlength=len(labels)) for train, _ in folds])
         signs = one_against_all(labels)
-        shares = np.repeat(trains / trains.sum(axis=1, keepdims=True), len(signs), axis=0)
+        shares = np.repeat(counts / counts.sum(axis=1, keepdims=True), len(signs), axis=0)
 
         self.cv_accuracies_: dict[float, float] = {}
         solution, averages = None, {}
         for alpha in alphas:
             solution = self._solve(
-                space, np.tile(signs, (self.cv, 1)), shares, alpha, self.cv_tol or self.tol, solution
+                space, np.tile(signs, (len(folds), 1)), shares, alpha, self.cv_tol or self.tol, solution
             )
-            averages[alpha] = [part.reshape(self.cv, len(signs), -1).mean(axis=0) for part in solution[:3]]
-            scores = kernels.for_array(solution.scores).to_host(solution.scores).reshape(self.cv, *signs.shape)
-            held_out_scores = scores[fold_of, :, np.arange(len(labels))]
-            self.cv_accuracies_[alpha] = float(np.mean(winners(held_out_scores) == labels))
+            averages[alpha] = [part.reshape(len(folds), len(signs), -1).mean(axis=0) for part in solution[:3]]
+            scores = kernels.for_array(solution.scores).to_host(solution.scores).reshape(len(folds), *signs.shape)
+            hits = [winners(each.T[rows]) == labels[rows] for each, (_, rows) in zip(scores, folds, strict=True)]
+            self.cv_accuracies_[alpha] = float(np.concatenate(hits).mean())
         self.alpha_ = max(alphas, key=self.cv_accuracies_.__getitem__)
         return self.alpha_, Solution(*averages[self.alpha_])

@@ -1,4 +1,4 @@
-"""Reading a tar archive in memory: nothing is extracted, so an archive can write nowhere."""
+"""Reading a tar archive as streams, so that it cannot choose where anything is written."""
 
 import tarfile
 import zlib

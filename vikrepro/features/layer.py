@@ -25,6 +25,7 @@ class Field:
     size: int  # values in a descriptor
     floor: Floor  # of its contrast normalisation
     reads_pixels: bool = True
+    maximum: bool = False  # whether it pools codes by their maximum, not their average
     root: bool = False
 
     def describe(self, below: Array, mean: Array) -> Array:
@@ -32,7 +33,7 @@ class Field:
         device = kernels.for_array(below)
         if self.reads_pixels:
             return device.pixel_descriptors(below, self.span, self.step, self.floor, mean)
-        return device.pooled_descriptors(below, self.span, self.step, self.root, self.floor, mean)
+        return device.pooled_descriptors(below, self.span, self.step, self.maximum, self.root, self.floor, mean)
 
 
 @dataclass(frozen=True)

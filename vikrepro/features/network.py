@@ -16,8 +16,10 @@ from vikrepro import kernels
 from vikrepro.features.images import check_images, check_shape, to_pixels
 from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES
 from vikrepro.features.kmeans import Clustering, gain_shape_kmeans
+from vikrepro.features.lasso_layer import LassoLayer
 from vikrepro.features.layer import CODE_FLOOR, PIXEL_FLOOR, Field, Layer, batch_size, whitened_samples
 from vikrepro.features.patches import Patches
+from vikrepro.features.pooling import Pooling
 from vikrepro.features.views import Group, add_views, mix_groups, multi_groups
 from vikrepro.kernels import Array, Floor
 
@@ -31,7 +33,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
     """Image features from layers of K-means dictionaries, the top one made invariant to chosen transforms.
 
     The layers read 4, 8 and 16 pixels. Each contrast-normalises and whitens its descriptors and gives them triangle
-    codes, which are averaged 2 x 2: inside a window for the next layer, and over the image for the features.
+    codes, which are pooled 2 x 2: inside a window for the next layer, and over the image for the features.
     Images are (N, H, W, C) or (N, H, W), as uint8 from 0 to 255 or floats from 0 to 1.
 
     Parameters
@@ -52,6 +54,15 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         Whether the features include the lower layers' (§4).
     append_base : bool
         Whether they include the top dictionary without views, beside its invariant versions (§3.2).
+    code : "triangle" or "lasso"
+        The top layer's code. Triangle codes take the maximum over an atom's views, and lasso codes the sum (§4.1).
+        The dictionaries do not depend on it or on `lasso_penalty`, so both may be changed after `fit`.
+    lasso_penalty : float
+        The weight of |s|₁ beside |y - s D|² / 2. A smaller one gives denser codes, more slowly.
+    grid : int or ints
+        The cells a side in which the top layer's codes are pooled. `(2, 3)` adds §5.3's extra pooling.
+    pooling : "average" or "max"
+        How every layer pools over positions.
     zca_epsilons : floats
         What whitening adds to each eigenvalue.
     n_components : ints or Nones
@@ -69,8 +80,8 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
     layers_ : list of Layer
         Whitening and atoms, in NumPy arrays whatever the device.
     columns_ : DataFrame
-        A row for each feature: its `layer` (from 1), `quadrant`, `dictionary` ("base", "mix" or "multi"), `atom`
-        and `invariance` ("none" without views).
+        A row for each feature: its `layer` (from 1), `quadrant`, `dictionary` ("base", "mix" or "multi"), `atom`,
+        `invariance` ("none" without views) and `grid`. On any grid, `quadrant` numbers the cells row by row.
     image_shape_ : (H, W, C)
 
     References
@@ -89,6 +100,10 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         converted_fraction: float = 1.0,
         append_lower_layers: bool = True,
         append_base: bool = False,
+        code: str = "triangle",
+        lasso_penalty: float = 1.0,
+        grid: int | Sequence[int] = 2,
+        pooling: str = "average",
         zca_epsilons: Sequence[float] = (0.1, 1.0, 1.0),
         n_components: Sequence[int | None] = (None, 128, 512),
         root: bool = True,
@@ -104,6 +119,10 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         self.converted_fraction = converted_fraction
         self.append_lower_layers = append_lower_layers
         self.append_base = append_base
+        self.code = code
+        self.lasso_penalty = lasso_penalty
+        self.grid = grid
+        self.pooling = pooling
         self.zca_epsilons = zca_epsilons
         self.n_components = n_components
         self.root = root
@@ -114,7 +133,8 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn each layer's whitening and dictionary (eq. 2) in turn, then the top layer's views (eq. 3)."""
         self._check_layers()
-        groups = self._top_groups()
+        self._check_code()
+        groups, poolings = self._top_groups(), self._feature_poolings()
         device = kernels.for_device(self.device)
         images = device.to_device(check_images(X, SIDES[len(self.dictionary_sizes) - 1]))
         random = check_random_state(self.random_state)
@@ -129,17 +149,17 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
 
         self.layers_ = [layer.on_host() for layer in layers]
         self.image_shape_ = images.shape[1:]
-        self.columns_ = self._describe_columns(groups)
+        self.columns_ = self._describe_columns(groups, poolings)
+        self._poolings = poolings
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the pooled codes as float32, a row for each image; `columns_` says what each column is."""
         check_is_fitted(self)
         images = check_shape(X, self.image_shape_)
-        first_layer = self.columns_["layer"].iloc[0]
 
         def pool(maps: list[Array]) -> list[Array]:
-            return [kernels.for_array(codes).pool_quadrants(codes) for codes in maps[first_layer - 1 :]]
+            return [pooling.pool(maps[layer]) for layer, pooling in self._poolings.items()]
 
         return self._encode(images, pool, len(self.columns_))
 
@@ -148,14 +168,17 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         side, top = SIDES[len(self.layers_) - 1], len(self.layers_)
         stack = check_shape(patches, (side, side, self.image_shape_[2]))
-        names = self.columns_.loc[(self.columns_["layer"] == top) & (self.columns_["quadrant"] == 0)]
+        names = self.columns_[self.columns_["layer"] == top].head(kernels.count_codes(self.layers_[-1].runs))
         codes = self._encode(stack, lambda maps: [maps[-1][:, 0, 0]], len(names))
         return pd.DataFrame(codes, columns=pd.MultiIndex.from_frame(names[["invariance", "atom"]]))
 
     def _encode(self, images: np.ndarray, read: Callable[[list[Array]], list[Array]], width: int) -> np.ndarray:
         """Stream images through the layers, and join the columns that `read` takes from each batch's code maps."""
         device = kernels.for_device(self.device)
-        layers = [layer.for_encoding(device) for layer in self.layers_]
+        self._check_code()
+        *lower, top = self.layers_
+        layers: list[Layer | LassoLayer] = [layer.for_encoding(device) for layer in lower]
+        layers.append(LassoLayer(top, self.lasso_penalty, device) if self.code == "lasso" else top.for_encoding(device))
         out = np.empty((len(images), width), np.float32)
 
         def encode_batch(batch: slice) -> None:
@@ -164,7 +187,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
                 maps.append(layer.encode(maps[-1]))
             out[batch] = device.to_host(device.xp.concatenate(read(maps[1:]), axis=1))
 
-        device.for_each_batch(encode_batch, len(images), batch_size(layers, images.shape[1:], device))
+        device.for_each_batch(encode_batch, len(images), batch_size(self.layers_, images.shape[1:], device))
         return out
 
     def _fit_layer(
@@ -188,7 +211,8 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
                     f"and {SIDES[below + 1] - SIDES[below]}, the difference between their receptive fields."
                 )
             size = N_QUADRANTS * int(self.dictionary_sizes[below])
-            fields.append(Field(gaps + 1, step, size, CODE_FLOOR, reads_pixels=False, root=bool(self.root)))
+            options = {"reads_pixels": False, "maximum": self.pooling == "max", "root": bool(self.root)}
+            fields.append(Field(gaps + 1, step, size, CODE_FLOOR, **options))
         return fields
 
     def _top_groups(self) -> list[Group]:
@@ -205,17 +229,31 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
             invariant = multi_groups(n_atoms, self.invariances)
         return [Group(range(n_atoms)), *invariant] if self.append_base or not invariant else invariant
 
-    def _describe_columns(self, top_groups: list[Group]) -> pd.DataFrame:
+    def _feature_poolings(self) -> dict[int, Pooling]:
+        """Return how each layer that gives features is pooled, by its index."""
+        if self.pooling not in ("average", "max"):
+            raise ValueError(f'pooling must be "average" or "max", not {self.pooling!r}.')
+        top = len(self.dictionary_sizes) - 1
+        grids = dict.fromkeys(range(top) if self.append_lower_layers else (), 2) | {top: self.grid}
+        return {layer: Pooling.checked(grid, self.pooling)._replace(overlap=True) for layer, grid in grids.items()}
+
+    def _describe_columns(self, top_groups: list[Group], poolings: dict[int, Pooling]) -> pd.DataFrame:
         groups = [[Group(range(size))] for size in self.dictionary_sizes[:-1]] + [top_groups]
         rows = [
-            (layer, quadrant, group.dictionary, atom, group.invariance)
-            for layer, layer_groups in enumerate(groups, start=1)
-            if self.append_lower_layers or layer == len(groups)
-            for quadrant in range(N_QUADRANTS)
-            for group in layer_groups
+            (layer + 1, cell, group.dictionary, atom, group.invariance, grid)
+            for layer, pooling in poolings.items()
+            for grid in pooling.grids
+            for cell in range(grid**2)
+            for group in groups[layer]
             for atom in group.atoms
         ]
-        return pd.DataFrame(rows, columns=["layer", "quadrant", "dictionary", "atom", "invariance"])
+        return pd.DataFrame(rows, columns=["layer", "quadrant", "dictionary", "atom", "invariance", "grid"])
+
+    def _check_code(self) -> None:
+        if self.code not in ("triangle", "lasso"):
+            raise ValueError(f'code must be "triangle" or "lasso", not {self.code!r}.')
+        if not (isinstance(self.lasso_penalty, Real) and 0 < self.lasso_penalty < np.inf):
+            raise ValueError(f"lasso_penalty must be a positive number, not {self.lasso_penalty!r}.")
 
     def _check_layers(self) -> None:
         if np.ndim(self.dictionary_sizes) != 1 or not 1 <= len(self.dictionary_sizes) <= len(SIDES):

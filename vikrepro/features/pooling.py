@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
 from numbers import Integral, Real
 from typing import NamedTuple, Self
 
@@ -16,11 +15,16 @@ MAX_SINGLE_PRECISION_FEATURES = 50_000
 
 
 @lru_cache
-def grid_boxes(grids: tuple[int, ...], height: int, width: int) -> np.ndarray:
-    """Return (top, bottom, left, right) of each cell, grid by grid and row by row. 27 splits as 7, 7, 7, 6."""
+def grid_boxes(grids: tuple[int, ...], height: int, width: int, overlap: bool = False) -> np.ndarray:
+    """Return (top, bottom, left, right) of each cell, grid by grid and row by row.
+
+    27 splits as 7, 7, 7, 6. With `overlap`, two cells share a line that their border crosses: 5 splits as 3, 3.
+    """
 
     def spans(side: int, grid: int) -> list[tuple[int, int]]:
-        return list(pairwise(-(-side * edge // grid) for edge in range(grid + 1)))
+        stops = [-(-side * edge // grid) for edge in range(grid + 1)]
+        starts = [side * edge // grid for edge in range(grid + 1)] if overlap else stops
+        return list(zip(starts[:-1], stops[1:], strict=True))
 
     cells = [(*rows, *columns) for grid in grids for rows in spans(height, grid) for columns in spans(width, grid)]
     boxes = np.array(cells, np.int32)
@@ -33,6 +37,7 @@ class Pooling(NamedTuple):
 
     grids: tuple[int, ...]
     power: float
+    overlap: bool = False
 
     @classmethod
     def checked(cls, grid: int | Sequence[int], pooling: str | float) -> Self:
@@ -51,7 +56,7 @@ class Pooling(NamedTuple):
 
         The codes are max(0, values - threshold) and then, if `split`, max(0, -values - threshold).
         """
-        boxes = grid_boxes(self.grids, *values.shape[1:3])
+        boxes = grid_boxes(self.grids, *values.shape[1:3], self.overlap)
         pooled = kernels.for_array(values).pool_boxes(values, boxes, self.power, threshold, split)
         return pooled.reshape(len(values), -1)
 

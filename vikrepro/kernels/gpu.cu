@@ -48,16 +48,17 @@ __device__ inline void write_normalised(Value value, int size, float variance_fl
     for (int k = lane(); k < size; k += WARP) out[k] = __float2half((value(k) - origin - level) * scale - mean[k]);
 }
 
-// Value k of a window's four quadrant averages, laid end to end.
-__device__ inline float quadrant_average(const __half* window, int map_width, int channels, int height, int width,
-                                         int k) {
-    int quadrant = k / channels, rows = (height + 1) / 2, columns = (width + 1) / 2;
-    int top = quadrant / 2 * (height - rows), left = quadrant % 2 * (width - columns);
-    float sum = 0;
-    for (int row = top; row < top + rows; ++row)
-        for (int column = left; column < left + columns; ++column)
-            sum += __half2float(window[((Index)row * map_width + column) * channels + k % channels]);
-    return sum / (rows * columns);
+// Value k of a window's four quadrant averages or maxima, laid end to end.
+__device__ inline float pool_quadrant(const __half* window, int map_width, int channels, int span, bool maximum, int k) {
+    int quadrant = k / channels, side = (span + 1) / 2;
+    int top = quadrant / 2 * (span - side), left = quadrant % 2 * (span - side);
+    float total = 0;
+    for (int row = top; row < top + side; ++row)
+        for (int column = left; column < left + side; ++column) {
+            float code = __half2float(window[((Index)row * map_width + column) * channels + k % channels]);
+            total = maximum ? fmaxf(total, code) : total + code;
+        }
+    return maximum ? total : total / (side * side);
 }
 
 extern "C" __global__ void pixel_descriptors(int n_tasks, const float* pixels, int height, int width, int channels,
@@ -71,27 +72,16 @@ extern "C" __global__ void pixel_descriptors(int n_tasks, const float* pixels, i
 }
 
 extern "C" __global__ void pooled_descriptors(int n_tasks, const __half* codes, int height, int width, int channels,
-                                              int rows, int columns, int span, int step, int root,
+                                              int rows, int columns, int span, int step, int maximum, int root,
                                               float variance_floor, float deviation_floor, const float* mean,
                                               __half* out) {
     if (task() >= n_tasks) return;
     const __half* window = window_of(codes, height, width, channels, rows, columns, step);
     auto value = [=](int k) {
-        float average = quadrant_average(window, width, channels, span, span, k);
-        return root ? sqrtf(average) : average;
+        float pooled = pool_quadrant(window, width, channels, span, maximum, k);
+        return root ? sqrtf(pooled) : pooled;
     };
     write_normalised(value, 4 * channels, variance_floor, deviation_floor, mean, out + task() * 4 * channels);
-}
-
-// A task is WARP consecutive features of one image.
-extern "C" __global__ void pool_quadrants(int n_tasks, const __half* codes, int height, int width, int channels,
-                                          float* out) {
-    int size = 4 * channels, tasks_an_image = (size + WARP - 1) / WARP;
-    Index image = task() / tasks_an_image;
-    int k = task() % tasks_an_image * WARP + lane();
-    if (task() >= n_tasks || k >= size) return;
-    const __half* map = codes + image * height * width * channels;
-    out[image * size + k] = quadrant_average(map, width, channels, height, width, k);
 }
 
 extern "C" __global__ void triangle(int n_tasks, const __half* whitened, int dimensions, const __half* dots,

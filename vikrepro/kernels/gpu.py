@@ -71,17 +71,11 @@ def pixel_descriptors(pixels: Array, span: int, step: int, floor: Floor, mean: A
     return _describe("pixel_descriptors", pixels, span, step, mean, *floor)
 
 
-def pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: Floor, mean: Array) -> Array:
-    """Return each window's quadrant averages (or their roots), contrast-normalised, less `mean`."""
-    return _describe("pooled_descriptors", codes, span, step, mean, int(root), *floor)
-
-
-def pool_quadrants(codes: Array) -> Array:
-    """Return each map's four quadrant averages, end to end."""
-    n_images, height, width, size = codes.shape
-    out = cupy.empty((n_images, 4 * size), np.float32)
-    _launch("pool_quadrants", n_images * -(-4 * size // _WARP), codes, height, width, size, out)
-    return out
+def pooled_descriptors(
+    codes: Array, span: int, step: int, maximum: bool, root: bool, floor: Floor, mean: Array
+) -> Array:
+    """Return each window's quadrant averages or maxima (or their roots), contrast-normalised, less `mean`."""
+    return _describe("pooled_descriptors", codes, span, step, mean, int(maximum), int(root), *floor)
 
 
 def triangle(whitened: Array, dots: Array, handicaps: Array, runs: np.ndarray) -> Array:

@@ -23,7 +23,7 @@ from vikrepro.study.splits import Split
 
 log = logging.getLogger(__name__)
 
-_CHUNK_IMAGES = 2048
+_CHUNK_IMAGES = 512
 
 
 def peak_gib() -> float:
@@ -42,15 +42,19 @@ class Encoded:
     seconds: float
     peak_gib: float
 
-    def select(self, which: str | pd.Series) -> np.ndarray:
+    def select(self, which: str | pd.Series, images: slice = slice(None)) -> np.ndarray:
         """Load, in single precision, the features that a query or a mask on `columns` picks."""
         chosen = np.flatnonzero(self.columns.eval(which) if isinstance(which, str) else which)
         if not len(chosen):
             raise ValueError("The selection holds no feature.")
-        features = np.empty((self.n_images, len(chosen)), np.float32)
+        start, stop, _ = images.indices(self.n_images)
+        features = np.empty((stop - start, len(chosen)), np.float32)
 
         def load(rows: slice) -> None:
-            features[rows] = np.load(self.folder / f"{rows.start}.npy").take(chosen, axis=1)
+            first, last = max(start, rows.start), min(stop, rows.stop)
+            if first < last:
+                stored = np.load(self.folder / f"{rows.start}.npy")[first - rows.start : last - rows.start]
+                features[first - start : last - start] = stored.take(chosen, axis=1)
 
         kernels.for_device("cpu").for_each_batch(load, self.n_images, _CHUNK_IMAGES)
         return features

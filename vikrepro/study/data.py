@@ -9,10 +9,10 @@ from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 from sklearn.utils import Bunch
 
-from vikrepro.datasets import load_caltech101, load_cifar10, load_mnist
+from vikrepro.datasets import load_caltech101, load_cifar10, load_mnist, load_stl10
 from vikrepro.study.settings import load_settings
 
-BENCHMARKS = CIFAR10, MNIST, CALTECH101 = "CIFAR-10", "MNIST", "Caltech-101"
+BENCHMARKS = CIFAR10, MNIST, CALTECH101, STL10 = "CIFAR-10", "MNIST", "Caltech-101", "STL-10"
 TINTED_DIGITS = "tinted digits"
 _TRAINING_DIGITS = 1400
 
@@ -56,6 +56,7 @@ def load_dataset(dataset: str) -> Bunch:
         "cifar10": (CIFAR10, load_cifar10),
         "mnist": (MNIST, load_mnist),
         "caltech101": (CALTECH101, load_caltech101),
+        "stl10": (STL10, load_stl10),
         "digits": (TINTED_DIGITS, tinted_digits),
         "mixed_digits": ("digits of mixed sizes", mixed_digits),
     }

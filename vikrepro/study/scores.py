@@ -51,7 +51,9 @@ class Scores:
         }
         self.restart_clock()
 
-    def add_single(self, system: str, cost: Cost, hits: np.ndarray, alpha: float, seconds: float | None = None) -> None:
+    def add_single(
+        self, system: str, cost: Encoded | Cost, hits: np.ndarray, alpha: float, seconds: float | None = None
+    ) -> None:
         """Record a system's only run, by whether it got each held-out image right."""
         self._hits[system] = hits
         self.add(system, cost, 0, float(hits.mean()), alpha, seconds)
@@ -69,6 +71,13 @@ class Scores:
         if better in self._hits:
             return bootstrap_gain(self._hits[better], self._hits[baseline])
         return paired_gain(self[better], self[baseline])
+
+    def interaction(self, pair: tuple[str, str], other_pair: tuple[str, str]) -> Gain:
+        """Return how far one (better, baseline) pair's gain exceeds another's. All four are single runs."""
+        wins, other_wins = (
+            self._hits[better].astype(int) - self._hits[baseline] for better, baseline in (pair, other_pair)
+        )
+        return bootstrap_gain(wins, other_wins)
 
     def ranked(self, systems: Iterable[str]) -> list[str]:
         """Return systems from the most accurate to the least."""

@@ -4,7 +4,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
 from vikrepro.features import INVARIANCES
 
@@ -14,7 +23,7 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    dataset: Literal["digits", "mixed_digits", "cifar10", "mnist", "caltech101"]
+    dataset: Literal["digits", "mixed_digits", "cifar10", "mnist", "caltech101", "stl10"]
     n_patches: PositiveInt
     n_validation: PositiveInt
     penalties: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
@@ -31,13 +40,14 @@ class Settings(BaseModel):
 class HuiSettings(Settings):
     """Adds the network and the folds."""
 
-    dataset: Literal["digits", "cifar10"]
+    dataset: Literal["digits", "cifar10", "mnist", "stl10"]
     labels_per_class: PositiveInt
     folds: Annotated[int, Field(ge=2)]
     lower_sizes: tuple[PositiveInt, PositiveInt]
     size: PositiveInt
     n_components: tuple[PositiveInt | None, PositiveInt | None, PositiveInt | None]
     invariances: Annotated[tuple[str, ...], Field(min_length=1)]
+    variance_floor: NonNegativeFloat = 0
 
     @field_validator("invariances", mode="before")
     @classmethod
@@ -71,6 +81,30 @@ class Table3Settings(TableSettings):
 
     n_seeds: PositiveInt
     fractions: tuple[Annotated[float, Field(gt=0, lt=1)], ...]
+
+
+class Table4Settings(TableSettings):
+    """Adds the side to which images are reduced, the images that the dictionaries learn from, and the lasso."""
+
+    image_side: Annotated[int, Field(ge=16)]
+    learn_from: Literal["unlabelled", "training"]
+    lasso_penalty: PositiveFloat
+
+
+class WholeSettings(HuiSettings):
+    """Adds how many training images a run with every label has: None for all."""
+
+    n_train: PositiveInt | None
+
+
+class Table5Settings(WholeSettings, TableSettings):
+    """Every label, and the large base system."""
+
+
+class LabelsSettings(WholeSettings):
+    """Adds the smaller numbers of labels a class that are tried."""
+
+    label_counts: Annotated[tuple[Annotated[int, Field(ge=5)], ...], Field(min_length=1)]
 
 
 class JiaSettings(Settings):
@@ -133,6 +167,12 @@ NOTEBOOKS: dict[str, tuple[str, type[Settings]]] = {
     "jia_table2": ("jia", JiaSettings),
     "jia_mnist": ("jia", JiaSettings),
     "jia_caltech": ("jia", CaltechSettings),
+    "table4": ("shared", Table4Settings),
+    "table5": ("shared", Table5Settings),
+    "labels": ("shared", LabelsSettings),
+    "mnist_control": ("shared", WholeSettings),
+    "pooling": ("shared", WholeSettings),
+    "sensitivity": ("shared", HuiSettings),
 }
 
 

@@ -1,11 +1,12 @@
 """How a data set is divided into training and held-out images."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from PIL import Image
 from sklearn.utils import Bunch
 
-from vikrepro.study.settings import CaltechSettings, HuiSettings, JiaSettings
+from vikrepro.study.settings import CaltechSettings, HuiSettings, JiaSettings, Table4Settings, WholeSettings
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,30 @@ class Split:
     held_out: slice
 
 
-def make_split(data: Bunch, settings: HuiSettings, score_on: str) -> Split:
-    """Draw independent class-balanced folds from the training images, to be scored on "test" or "validation".
+def draw_folds(target: np.ndarray, n_classes: int, labels_per_class: int, n_folds: int) -> list[np.ndarray]:
+    """Return independent, class-balanced draws of rows."""
+    classes = [np.flatnonzero(target == label) for label in range(n_classes)]
+    if labels_per_class > (fewest := min(map(len, classes))):
+        raise ValueError(f"labels_per_class={labels_per_class}, but one class has only {fewest} images.")
+    random = np.random.RandomState(0)  # not the dictionary's seed: every seed is scored on the same folds
+    return [
+        np.concatenate([random.choice(members, labels_per_class, replace=False) for members in classes])
+        for _ in range(n_folds)
+    ]
 
-    Validation images are the last of the training set. They join no fold and no dictionary.
+
+def _official_folds(data: Bunch, settings: HuiSettings) -> list[np.ndarray]:
+    n_folds, labels = len(data.folds), data.folds.shape[1] // len(data.target_names)
+    if settings.folds > n_folds or settings.labels_per_class != labels:
+        raise ValueError(f"{data.name} has {n_folds} official folds, with labels_per_class={labels}.")
+    return list(data.folds[: settings.folds])
+
+
+def make_split(data: Bunch, settings: HuiSettings, score_on: str) -> Split:
+    """Draw folds from the training images, to be scored on "test" or "validation".
+
+    Validation images are the last of the training set. They join no fold and no dictionary. A data set's official
+    folds, if it has any, are used with its test images.
     """
     if score_on == "test":
         n_pool, held_images, held_target = len(data.train_images), data.test_images, data.test_target
@@ -36,14 +57,12 @@ def make_split(data: Bunch, settings: HuiSettings, score_on: str) -> Split:
     else:
         raise ValueError(f'score_on must be "test" or "validation", not {score_on!r}.')
 
-    classes = [np.flatnonzero(data.train_target[:n_pool] == label) for label in range(len(data.target_names))]
-    if settings.labels_per_class > (fewest := min(map(len, classes))):
-        raise ValueError(f"labels_per_class={settings.labels_per_class}, but one class has only {fewest} images.")
-    random = np.random.RandomState(0)  # not the dictionary's seed: every seed is scored on the same folds
-    folds = [
-        np.concatenate([random.choice(members, settings.labels_per_class, replace=False) for members in classes])
-        for _ in range(settings.folds)
-    ]
+    if score_on == "test" and "folds" in data:
+        folds = _official_folds(data, settings)
+    else:
+        folds = draw_folds(
+            data.train_target[:n_pool], len(data.target_names), settings.labels_per_class, settings.folds
+        )
     used = np.unique(folds)
     return Split(
         description=f"{data.name}: {settings.folds} folds of {settings.labels_per_class} labels a class, "
@@ -53,6 +72,43 @@ def make_split(data: Bunch, settings: HuiSettings, score_on: str) -> Split:
         target=np.concatenate([data.train_target[used], held_target]),
         folds=[np.searchsorted(used, fold) for fold in folds],
         held_out=slice(len(used), None),
+    )
+
+
+def _reduce(images: np.ndarray, side: int) -> np.ndarray:
+    return np.stack([Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC) for image in images])
+
+
+def reduced_split(data: Bunch, settings: Table4Settings, score_on: str) -> Split:
+    """Return `make_split`'s folds with reduced images, and with the unlabelled images that the settings ask for."""
+    split = make_split(data, settings, score_on)
+    unlabelled = split.unlabelled if settings.learn_from == "training" else data.get("unlabelled_images")
+    if unlabelled is None:
+        raise FileNotFoundError(
+            f'{data.name} has no unlabelled images. Add unlabeled_X.bin to its folder, or set learn_from="training".'
+        )
+    side = settings.image_side
+    source = f"dictionaries from {len(unlabelled):,} {settings.learn_from} images"
+    return replace(
+        split,
+        description=f"{split.description}; {side} × {side} pixels, {source}",
+        unlabelled=_reduce(unlabelled, side),
+        images=_reduce(split.images, side),
+    )
+
+
+def whole_split(data: Bunch, settings: WholeSettings) -> Split:
+    """Return one fold of `n_train` training images, to be scored on the test images."""
+    images, target = data.train_images[: settings.n_train], data.train_target[: settings.n_train]
+    if settings.n_validation >= len(images):
+        raise ValueError(f"n_validation={settings.n_validation} leaves none of the {len(images)} training images.")
+    return Split(
+        description=f"{data.name}: {len(images):,} training and {len(data.test_images):,} test images",
+        unlabelled=images,
+        images=np.concatenate([images, data.test_images]),
+        target=np.concatenate([target, data.test_target]),
+        folds=[np.arange(len(images))],
+        held_out=slice(len(images), None),
     )
 
 

@@ -39,12 +39,20 @@ def paired_gain(better: pd.Series, baseline: pd.Series) -> Gain:
 def bootstrap_gain(better: np.ndarray, baseline: np.ndarray) -> Gain:
     """Compare two single runs by which test images each got right, with a percentile bootstrap over those images.
 
-    An image is won, tied or lost, so a resample is one multinomial draw.
+    An image's difference has only a few possible values, so a resample is one multinomial draw.
     """
-    counts = np.bincount(better.astype(int) - baseline + 1, minlength=3)
-    lost, _, won = np.random.default_rng(0).multinomial(len(better), counts / len(better), _RESAMPLES).T
-    low, high = np.percentile(100 * (won - lost) / len(better), [2.5, 97.5])
-    return Gain(float(100 * (counts[2] - counts[0]) / len(better)), float(low), float(high))
+    differences, counts = np.unique(better.astype(int) - baseline, return_counts=True)
+    resamples = np.random.default_rng(0).multinomial(len(better), counts / len(better), _RESAMPLES)
+    low, high = np.percentile(100 * (resamples @ differences) / len(better), [2.5, 97.5])
+    return Gain(float(100 * (counts @ differences) / len(better)), float(low), float(high))
+
+
+def excess(larger: Gain, smaller: Gain) -> Gain:
+    """Return how far one gain exceeds another. Their errors are taken as independent, and so add in quadrature."""
+    gain = larger.gain - smaller.gain
+    below = np.hypot(larger.gain - larger.low, smaller.high - smaller.gain)
+    above = np.hypot(larger.high - larger.gain, smaller.gain - smaller.low)
+    return Gain(gain, float(gain - below), float(gain + above))
 
 
 def verdict(gain: Gain, claimed: float | None, margin: float = 0) -> str:

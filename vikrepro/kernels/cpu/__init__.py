@@ -7,7 +7,6 @@ from vikrepro.kernels.cpu.codes import (
     cluster_sums,
     pixel_descriptors,
     pool_boxes,
-    pool_quadrants,
     pooled_descriptors,
     triangle,
 )
@@ -39,7 +38,6 @@ __all__ = [
     "pixel_descriptors",
     "pool_boxes",
     "pool_chosen",
-    "pool_quadrants",
     "pool_rectangles",
     "pooled_descriptors",
     "product",

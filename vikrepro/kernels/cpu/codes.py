@@ -43,48 +43,48 @@ def pixel_descriptors(pixels: Array, span: int, step: int, floor: Floor, mean: A
 
 
 @kernel
-def _average_quadrants(codes: Array, top: int, left: int, height: int, width: int, out: Array) -> None:
-    size = codes.shape[2]
-    rows, columns = (height + 1) // 2, (width + 1) // 2
-    weight = np.float32(1 / (rows * columns))
+def _pool_quadrants(codes: Array, top: int, left: int, span: int, maximum: bool, out: Array) -> None:
+    size, half = codes.shape[2], (span + 1) // 2
+    weight = np.float32(1 / (half * half))
     for quadrant in range(4):
-        first_row = top + (quadrant // 2) * (height - rows)
-        first_column = left + (quadrant % 2) * (width - columns)
-        average = out[quadrant * size : (quadrant + 1) * size]
+        first_row = top + (quadrant // 2) * (span - half)
+        first_column = left + (quadrant % 2) * (span - half)
+        pooled = out[quadrant * size : (quadrant + 1) * size]
         for k in range(size):
-            average[k] = 0
-        for row in range(first_row, first_row + rows):
-            for column in range(first_column, first_column + columns):
+            pooled[k] = 0
+        for row in range(first_row, first_row + half):
+            for column in range(first_column, first_column + half):
                 code = codes[row, column]
-                for k in range(size):
-                    average[k] += weight * code[k]
+                if maximum:
+                    for k in range(size):
+                        pooled[k] = max(pooled[k], code[k])
+                else:
+                    for k in range(size):
+                        pooled[k] += weight * code[k]
 
 
 @kernel
-def _pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: Floor, mean: Array, out: Array) -> None:
+def _pooled_descriptors(
+    codes: Array, span: int, step: int, maximum: bool, root: bool, floor: Floor, mean: Array, out: Array
+) -> None:
     for image, row, column in np.ndindex(out.shape[:3]):
         descriptor = out[image, row, column]
-        _average_quadrants(codes[image], row * step, column * step, span, span, descriptor)
+        _pool_quadrants(codes[image], row * step, column * step, span, maximum, descriptor)
         if root:
             for k in range(len(descriptor)):
                 descriptor[k] = np.sqrt(descriptor[k])
         _normalise(descriptor, floor, mean)
 
 
-def pooled_descriptors(codes: Array, span: int, step: int, root: bool, floor: Floor, mean: Array) -> Array:
-    """Return each window's quadrant averages (or their roots), contrast-normalised, less `mean`."""
+def pooled_descriptors(
+    codes: Array, span: int, step: int, maximum: bool, root: bool, floor: Floor, mean: Array
+) -> Array:
+    """Return each window's quadrant averages or maxima (or their roots), contrast-normalised, less `mean`.
+
+    Quadrants share the middle line of an odd `span`.
+    """
     out = np.empty((*descriptor_map_shape(codes, span, step), len(mean)), working_dtype)
-    _pooled_descriptors(codes, span, step, root, floor, mean, out)
-    return out
-
-
-@kernel
-def pool_quadrants(codes: Array) -> Array:
-    """Return each map's four quadrant averages, end to end. Quadrants share the middle line of an odd side."""
-    n_images, height, width, size = codes.shape
-    out = np.empty((n_images, 4 * size), np.float32)
-    for image in range(n_images):
-        _average_quadrants(codes[image], 0, 0, height, width, out[image])
+    _pooled_descriptors(codes, span, step, maximum, root, floor, mean, out)
     return out
 
 

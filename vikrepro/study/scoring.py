@@ -1,0 +1,66 @@
+"""How the notebooks standardise features and score them with an SVM, without copying a large matrix."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from vikrepro import L2SVMCV
+from vikrepro.study.cache import Encoded
+from vikrepro.study.run import Run
+from vikrepro.study.scores import Cost
+from vikrepro.study.settings import HuiSettings
+from vikrepro.study.splits import Split
+
+
+def standardise(features: np.ndarray, train: slice, variance_floor: float = 0.01) -> tuple[np.ndarray, np.ndarray]:
+    """Standardise in place by the `train` rows, as `ReceptiveFieldClassifier` does. Return the means and scales."""
+    training = features[train]
+    means = training.mean(axis=0, dtype=np.float64).astype(features.dtype)
+    features -= means
+    variances = np.einsum("ij,ij->j", training, training) / len(training)
+    scales = np.sqrt(variances + variance_floor * variances.mean())
+    scales[scales == 0] = 1
+    features /= scales
+    return means, scales
+
+
+def fit_svm(settings: HuiSettings, features: np.ndarray, target: np.ndarray, **options: Any) -> L2SVMCV:
+    """Return Hui's classifier, fitted to `features` standardised in place. It takes features as they were before.
+
+    The candidate penalties suit `labels_per_class`, and shrink as the number of labels grows.
+    """
+    means, scales = standardise(features, slice(None), settings.variance_floor)
+    unit = features.shape[1] * settings.labels_per_class * len(np.unique(target)) / len(target)
+    alphas = [penalty * unit for penalty in settings.penalties]
+    svm = L2SVMCV(alphas, tol=settings.tolerance, device=settings.device, **options).fit(features, target)
+    svm.coef_ /= scales
+    svm.intercept_ -= svm.coef_ @ means
+    return svm
+
+
+def score_fold(settings: HuiSettings, split: Split, features: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
+    """Train on some rows, and return the held-out accuracy and the penalty that five-way cross-validation chose."""
+    svm = fit_svm(settings, features[rows], split.target[rows])
+    return svm.score(features[split.held_out], split.target[split.held_out]), svm.alpha_
+
+
+def evaluate_whole(run: Run, split: Split, system: str, encoded: Encoded, which: str) -> None:
+    """Train on every label, with the penalty that suits the last `n_validation`, and score the held-out images."""
+    settings, n_train = run.settings, split.held_out.start
+    assert isinstance(settings, HuiSettings)
+    fold = np.split(np.arange(n_train), [-settings.n_validation])
+    options = {"cv": [fold], "cv_tol": settings.tuning_tolerance}
+    svm = fit_svm(settings, encoded.select(which, slice(n_train)), split.target[:n_train], **options)
+    hits = svm.predict(encoded.select(which, split.held_out)) == split.target[split.held_out]
+    run.scores.add_single(system, encoded, hits, svm.alpha_)
+
+
+def evaluate_svm(run: Run, split: Bunch, system: str, features: np.ndarray, cost: Cost) -> None:
+    """Score one of Jia's baselines: standardise in place, cross-validate five ways, and predict the test images."""
+    settings = run.settings
+    standardise(features, split.train)
+    alphas = [penalty * features.shape[1] for penalty in settings.penalties]
+    svm = L2SVMCV(alphas, cv_tol=settings.tuning_tolerance, tol=settings.tolerance, device=settings.device)
+    predicted = svm.fit(features[split.train], split.target[split.train]).predict(features[split.test])
+    run.scores.add_single(system, cost, predicted == split.target[split.test], svm.alpha_)
