@@ -76,7 +76,8 @@ def make_split(data: Bunch, settings: HuiSettings, score_on: str) -> Split:
 
 
 def _reduce(images: np.ndarray, side: int) -> np.ndarray:
-    return np.stack([Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC) for image in images])
+    pictures = (Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC) for image in images)
+    return np.stack([np.asarray(picture) for picture in pictures])
 
 
 def reduced_split(data: Bunch, settings: Table4Settings, score_on: str) -> Split:
