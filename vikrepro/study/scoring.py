@@ -9,7 +9,7 @@ from vikrepro import L2SVMCV
 from vikrepro.study.cache import Encoded
 from vikrepro.study.run import Run
 from vikrepro.study.scores import Cost
-from vikrepro.study.settings import HuiSettings
+from vikrepro.study.settings import HuiSettings, Settings
 from vikrepro.study.splits import Split
 
 
@@ -25,15 +25,19 @@ def standardise(features: np.ndarray, train: slice, variance_floor: float = 0.01
     return means, scales
 
 
-def fit_svm(settings: HuiSettings, features: np.ndarray, target: np.ndarray, **options: Any) -> L2SVMCV:
+def _tuned_svm(settings: Settings, unit: float, cv: Any = 5) -> L2SVMCV:
+    alphas = [penalty * unit for penalty in settings.penalties]
+    return L2SVMCV(alphas, cv=cv, cv_tol=settings.tuning_tolerance, tol=settings.tolerance, device=settings.device)
+
+
+def fit_svm(settings: HuiSettings, features: np.ndarray, target: np.ndarray, cv: Any = 5) -> L2SVMCV:
     """Return Hui's classifier, fitted to `features` standardised in place. It takes features as they were before.
 
     The candidate penalties suit `labels_per_class`, and shrink as the number of labels grows.
     """
     means, scales = standardise(features, slice(None), settings.variance_floor)
     unit = features.shape[1] * settings.labels_per_class * len(np.unique(target)) / len(target)
-    alphas = [penalty * unit for penalty in settings.penalties]
-    svm = L2SVMCV(alphas, tol=settings.tolerance, device=settings.device, **options).fit(features, target)
+    svm = _tuned_svm(settings, unit, cv).fit(features, target)
     svm.coef_ /= scales
     svm.intercept_ -= svm.coef_ @ means
     return svm
@@ -50,17 +54,14 @@ def evaluate_whole(run: Run, split: Split, system: str, encoded: Encoded, which:
     settings, n_train = run.settings, split.held_out.start
     assert isinstance(settings, HuiSettings)
     fold = np.split(np.arange(n_train), [-settings.n_validation])
-    options = {"cv": [fold], "cv_tol": settings.tuning_tolerance}
-    svm = fit_svm(settings, encoded.select(which, slice(n_train)), split.target[:n_train], **options)
+    svm = fit_svm(settings, encoded.select(which, slice(n_train)), split.target[:n_train], cv=[fold])
     hits = svm.predict(encoded.select(which, split.held_out)) == split.target[split.held_out]
     run.scores.add_single(system, encoded, hits, svm.alpha_)
 
 
 def evaluate_svm(run: Run, split: Bunch, system: str, features: np.ndarray, cost: Cost) -> None:
     """Score one of Jia's baselines: standardise in place, cross-validate five ways, and predict the test images."""
-    settings = run.settings
     standardise(features, split.train)
-    alphas = [penalty * features.shape[1] for penalty in settings.penalties]
-    svm = L2SVMCV(alphas, cv_tol=settings.tuning_tolerance, tol=settings.tolerance, device=settings.device)
+    svm = _tuned_svm(run.settings, features.shape[1])
     predicted = svm.fit(features[split.train], split.target[split.train]).predict(features[split.test])
     run.scores.add_single(system, cost, predicted == split.target[split.test], svm.alpha_)
