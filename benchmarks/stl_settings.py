@@ -1,7 +1,7 @@
 """How the settings that Hui leaves open move mix-VIK on STL-10's validation images, under both codes.
 
-Each row changes the defaults at M=1600 and 50,000 patches. Five folds of 100 labels a class come from the first 3,000
-training images, from which the dictionaries learn, and are scored on the last 2,000.
+Each row changes the defaults at 32 x 32 pixels, M=1600 and 50,000 patches. Five folds of 100 labels a class come from
+the first 3,000 training images, from which the dictionaries learn, and are scored on the last 2,000.
 """
 
 import numpy as np
@@ -13,13 +13,15 @@ from vikrepro.study.scoring import score_fold
 from vikrepro.study.settings import load_settings
 from vikrepro.study.splits import reduced_split
 
-FLOORS = (0, 0.3, 1)
+FLOORS, PENALTIES = (0, 0.3, 1), (1e-4, 2e-4, 4e-4, 8e-4, 1.6e-3)
 data = load_dataset("stl10")
 
 
 def try_out(name, side=32, unlabelled=None, **changes):
     """Print each code's mean accuracy at each variance floor."""
-    settings = load_settings("table4", "paper", size=1600, n_patches=50_000, folds=5, image_side=side)
+    settings = load_settings(
+        "table4", "paper", size=1600, n_patches=50_000, folds=5, image_side=side, penalties=PENALTIES
+    )
     split = reduced_split(data, settings, "validation")
     network = VIKNetwork(**settings.network | changes).fit(split.unlabelled if unlabelled is None else unlabelled)
     for code in ("triangle", "lasso"):
