@@ -13,7 +13,7 @@ from vikrepro.kernels.cpu.runtime import kernel
 
 _SMALLEST_PIVOT = 1e-7  # keeps the factor finite when an atom lies in the span of the active ones
 _STEPS_AN_ATOM, _MAX_ROUNDS, _BISECTIONS = 50, 1000, 24
-_FEWEST_CANDIDATES, _ATOMS_A_CANDIDATE = 128, 32
+_CANDIDATES = 128  # inactive atoms in a working set: more are slower, even among 16,000
 
 
 class _Active(NamedTuple):
@@ -22,7 +22,8 @@ class _Active(NamedTuple):
     places: Array  # in the working set
     signs: Array
     values: Array
-    factor: Array  # the lower Cholesky factor of their Gram matrix
+    factor: Array  # the lower Cholesky factor L of their Gram matrix, with reciprocals on its diagonal
+    halfway: Array  # L⁻¹ (correlations - penalty signs), so that their minimum is one substitution away
     target: Array  # scratch space
 
 
@@ -85,64 +86,54 @@ def _gather(values: Array, members: Array, out: Array) -> None:
 
 
 @kernel
-def _forward(factor: Array, values: Array) -> None:
-    """Divide `values` by the factor, in place."""
-    for i in range(len(values)):
+def _add(active: _Active, count: int, place: int, sign: float, shrunk: float, products: Array) -> None:
+    """Append an atom, given its correlation less the penalty, and its products with the working set."""
+    places, signs, values, factor, halfway, _ = active
+    places[count], signs[count], values[count] = place, sign, 0
+    new, rest = factor[count], np.float64(products[place])
+    for i in range(count):
         row, known = factor[i], 0.0
         for k in range(i):
-            known += row[k] * values[k]
-        values[i] = (values[i] - known) / row[i]
-
-
-@kernel
-def _backward(factor: Array, values: Array) -> None:
-    """Divide `values` by the factor's transpose, in place."""
-    for i in range(len(values) - 1, -1, -1):
-        row = factor[i]
-        value = values[i] = values[i] / row[i]
-        for k in range(i):
-            values[k] -= row[k] * value
-
-
-@kernel
-def _add(active: _Active, count: int, place: int, sign: float, products: Array) -> None:
-    """Append an atom, given its products with the working set."""
-    active.places[count], active.signs[count], active.values[count] = place, sign, 0
-    row = active.factor[count, :count]
-    _gather(products, active.places[:count], row)
-    _forward(active.factor, row)
-    rest = np.float64(products[place])
-    for k in range(count):
-        rest -= row[k] * row[k]
-    active.factor[count, count] = np.sqrt(max(rest, _SMALLEST_PIVOT))
+            known += row[k] * new[k]
+        new[i] = (products[places[i]] - known) * row[i]
+        rest, shrunk = rest - new[i] * new[i], shrunk - new[i] * halfway[i]
+    new[count] = 1 / np.sqrt(max(rest, _SMALLEST_PIVOT))
+    halfway[count] = shrunk * new[count]
 
 
 @kernel
 def _drop(active: _Active, count: int, dropped: int) -> None:
     """Remove an atom, and make the factor triangular again by Givens rotations."""
-    places, signs, values, factor, _ = active
+    places, signs, values, factor, halfway, _ = active
     for i in range(dropped, count - 1):
         places[i], signs[i], values[i] = places[i + 1], signs[i + 1], values[i + 1]
         row, below = factor[i], factor[i + 1]
-        for k in range(i + 2):
+        for k in range(i + 1):
             row[k] = below[k]
+        row[i + 1] = 1 / below[i + 1]
     for i in range(dropped, count - 1):
-        length = np.sqrt(factor[i, i] ** 2 + factor[i, i + 1] ** 2)
-        cosine, sine = factor[i, i] / length, factor[i, i + 1] / length
-        for j in range(i, count - 1):
+        scale = 1 / np.sqrt(factor[i, i] ** 2 + factor[i, i + 1] ** 2)
+        cosine, sine = factor[i, i] * scale, factor[i, i + 1] * scale
+        factor[i, i] = scale
+        for j in range(i + 1, count - 1):
             left, right = factor[j, i], factor[j, i + 1]
             factor[j, i], factor[j, i + 1] = cosine * left + sine * right, cosine * right - sine * left
+        left, right = halfway[i], halfway[i + 1]
+        halfway[i], halfway[i + 1] = cosine * left + sine * right, cosine * right - sine * left
 
 
 @kernel
-def _descend(active: _Active, count: int, correlations: Array, penalty: float) -> int:
+def _descend(active: _Active, count: int) -> int:
     """Move to the minimum under the present signs, dropping each code that reaches zero. Return how many are left."""
-    places, signs, values, factor, target = active
+    _, signs, values, factor, halfway, target = active
     while True:
         for i in range(count):
-            target[i] = correlations[places[i]] - penalty * signs[i]
-        _forward(factor, target[:count])
-        _backward(factor, target[:count])
+            target[i] = halfway[i]
+        for i in range(count - 1, -1, -1):
+            row = factor[i]
+            value = target[i] = target[i] * row[i]
+            for k in range(i):
+                target[k] -= row[k] * value
         reach, dropped = 1.0, -1
         for i in range(count):
             if target[i] * signs[i] < 0 and values[i] / (values[i] - target[i]) < reach:
@@ -175,27 +166,29 @@ def _solve_working_set(
         if count == room:
             break
         _gather(gram[members[place]], members, products[place])
-        _add(active, count, place, np.sign(residual[place]), products[place])
-        count = _descend(active, count + 1, correlations, penalty)
+        sign = np.sign(residual[place])
+        _add(active, count, place, sign, correlations[place] - penalty * sign, products[place])
+        count = _descend(active, count + 1)
     return -1
 
 
 @kernel
-def _lasso(correlations: Array, gram: Array, penalty: float, tolerance: float, room: int, n_candidates: int) -> bool:
-    active = _Active(np.empty(room, np.int64), np.empty(room), np.empty(room), np.empty((room, room)), np.empty(room))
+def _lasso(correlations: Array, gram: Array, penalty: float, tolerance: float, room: int) -> bool:
+    signs, values, halfway, target = np.empty(room), np.empty(room), np.empty(room), np.empty(room)
+    active = _Active(np.empty(room, np.int64), signs, values, np.empty((room, room)), halfway, target)
     atoms, residual = np.empty(room, np.int64), np.empty(len(gram), np.float32)
-    members = np.empty(room + n_candidates, np.int64)
+    members = np.empty(room + _CANDIDATES, np.int64)
     work = np.empty((len(members) + 2, len(members)), np.float32)
     for row in correlations:
         count = 0
         for rounds in range(_MAX_ROUNDS + 1):
-            _unexplained(row, gram, atoms[:count], active.values, residual)
+            _unexplained(row, gram, atoms[:count], values, residual)
             best = _largest_magnitude(residual)
             if abs(residual[best]) <= penalty + tolerance:
                 break
             for i in range(count):
                 members[i] = atoms[i]
-            size = count + _choose_candidates(residual, best, members[count : count + n_candidates])
+            size = count + _choose_candidates(residual, best, members[count : count + _CANDIDATES])
             count = _solve_working_set(row, gram, members[:size], active, count, penalty, tolerance, work)
             if count < 0 or rounds == _MAX_ROUNDS:
                 return False
@@ -203,7 +196,7 @@ def _lasso(correlations: Array, gram: Array, penalty: float, tolerance: float, r
         for k in range(len(row)):
             row[k] = 0
         for i in range(count):
-            row[atoms[i]] = active.values[i]
+            row[atoms[i]] = values[i]
     return True
 
 
@@ -213,7 +206,6 @@ def lasso(correlations: Array, gram: Array, penalty: float, tolerance: float, ma
     `gram` is D Dᵀ for unit atoms. The optimality conditions hold to within `tolerance`, and no code has more than
     `max_active` nonzeros, the rank of D. Overwrites its input.
     """
-    n_candidates = max(_FEWEST_CANDIDATES, len(gram) // _ATOMS_A_CANDIDATE)
-    if not _lasso(correlations, gram, float(penalty), float(tolerance), max_active + 2, n_candidates):
+    if not _lasso(correlations, gram, float(penalty), float(tolerance), max_active + 2):
         raise ArithmeticError(LASSO_FAILURE)
     return correlations
