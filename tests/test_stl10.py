@@ -133,7 +133,7 @@ def test_table_4_learns_from_the_unlabelled_images_and_trains_on_the_official_fo
     assert_array_equal([split.images[fold] for fold in split.folds], TRAIN[FOLDS])
     assert_array_equal(split.images[split.held_out], TEST)
     assert "6 unlabelled images" in split.description
-    reduced = table4_split(tmp_path).unlabelled
+    reduced = table4_split(tmp_path, image_side=32).unlabelled
     block_means = UNLABELLED.reshape(6, 32, 3, 32, 3, 3).mean(axis=(2, 4))
     assert np.corrcoef(reduced.ravel(), block_means.ravel())[0, 1] > 0.85
 
