@@ -12,6 +12,9 @@ from vikrepro.study.scores import Cost
 from vikrepro.study.settings import HuiSettings, Settings
 from vikrepro.study.splits import Split
 
+# The queries on `columns_` that take each system from a mix-VIK network with `append_base`.
+BASE_AND_MIX = {"base": "dictionary == 'base'", "mix-VIK": "(layer < 3 or dictionary == 'mix')"}
+
 
 def standardise(features: np.ndarray, train: slice, variance_floor: float = 0.01) -> tuple[np.ndarray, np.ndarray]:
     """Standardise in place by the `train` rows, as `ReceptiveFieldClassifier` does. Return the means and scales."""
