@@ -1,13 +1,12 @@
 """The reader and the download, on a made-up data set of four images a batch and a loopback server."""
 
 import hashlib
-import io
 import os
 import pickle
-import tarfile
 
 import numpy as np
 import pytest
+from archives import archive
 from numpy.testing import assert_array_equal
 
 from vikrepro.datasets import cifar10, data_home, load_cifar10
@@ -19,17 +18,6 @@ BATCHES = list(zip(cifar10.PYTHON_NAMES, np.split(PLANES, 6), np.split(LABELS, 6
 BINARY = {f"{name}.bin": np.c_[labels, planes].astype(np.uint8).tobytes() for name, planes, labels in BATCHES}
 PYTHON = {name: pickle.dumps({b"data": planes, b"labels": labels.tolist()}, 2) for name, planes, labels in BATCHES}
 ERROR_PAGE = b"<!DOCTYPE html><title>503 Service Unavailable</title>"
-
-
-def archive(files, folder):
-    content = io.BytesIO()
-    with tarfile.open(fileobj=content, mode="w:gz") as tar:
-        for name, data in files.items():
-            member = tarfile.TarInfo(f"{folder}/{name}")
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
-    return content.getvalue()
-
 
 ARCHIVE = archive(BINARY, "cifar-10-batches-bin")
 

@@ -1,11 +1,10 @@
 """The reader, the download and the unlabelled images, on a made-up data set in the official format."""
 
 import hashlib
-import io
-import tarfile
 
 import numpy as np
 import pytest
+from archives import archive
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils import Bunch
 
@@ -33,18 +32,7 @@ LABELLED = {
 }
 FILES = LABELLED | {"unlabeled_X.bin": column_major(UNLABELLED)}
 
-
-def archive_of(members):
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode="w:gz", compresslevel=0) as archive:
-        for name, content in members.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(content)
-            archive.addfile(info, io.BytesIO(content))
-    return stream.getvalue()
-
-
-ARCHIVE = archive_of({f"stl10_binary/{name}": content for name, content in FILES.items()} | {"../stray": b"x"})
+ARCHIVE = archive(FILES | {"../../stray": b"x"}, "stl10_binary")
 
 
 @pytest.fixture(autouse=True)

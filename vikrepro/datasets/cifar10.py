@@ -1,7 +1,6 @@
 """CIFAR-10 (Alex Krizhevsky, Vinod Nair and Geoffrey Hinton), in its binary or its Python layout."""
 
 import codecs
-import hashlib
 import io
 import os
 import pickle
@@ -12,7 +11,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from vikrepro.datasets.archive import open_tar
-from vikrepro.datasets.download import data_home, fetch
+from vikrepro.datasets.download import data_home, fetch, has_md5
 
 URL = "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz"
 SHA256 = "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"
@@ -48,7 +47,7 @@ class _ArrayUnpickler(pickle.Unpickler):
 def _binary_records(content: bytes, name: str) -> np.ndarray:
     if len(content) != BATCH_IMAGES * _RECORD_BYTES:
         raise ValueError(f"it has {len(content):,} bytes, not {BATCH_IMAGES * _RECORD_BYTES:,}")
-    if hashlib.md5(content, usedforsecurity=False).hexdigest() != BINARY_MD5[name]:
+    if not has_md5(content, BINARY_MD5[name]):
         raise ValueError("its checksum differs from the official file's")
     return np.frombuffer(content, np.uint8).reshape(BATCH_IMAGES, _RECORD_BYTES)
 

@@ -1,5 +1,6 @@
-"""Where data lives, and how an official file gets there."""
+"""Where data lives, how an official file gets there, and how it is recognised."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -9,6 +10,16 @@ import pooch
 def data_home(folder: str | os.PathLike[str] | None = None) -> Path:
     """Return `folder`, or else $VIKREPRO_DATA, or else vikrepro's folder in the user's cache."""
     return Path(folder or os.environ.get("VIKREPRO_DATA") or pooch.os_cache("vikrepro")).expanduser()
+
+
+def has_md5(content: bytes, md5: str) -> bool:
+    """Return whether a file's content has this checksum."""
+    return hashlib.md5(content, usedforsecurity=False).hexdigest() == md5
+
+
+def not_official(path: Path) -> ValueError:
+    """Return the error for an unpacked file that fails its check."""
+    return ValueError(f"{path} is not the official file. It may be truncated, or a saved error page. Replace it.")
 
 
 def fetch(url: str, sha256: str, path: Path, download: bool = True) -> Path:

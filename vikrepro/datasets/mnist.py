@@ -1,14 +1,13 @@
 """MNIST (Yann LeCun, Corinna Cortes and Christopher Burges), in its IDX files."""
 
 import gzip
-import hashlib
 import os
 from pathlib import Path
 
 import numpy as np
 from sklearn.utils import Bunch
 
-from vikrepro.datasets.download import data_home, fetch
+from vikrepro.datasets.download import data_home, fetch, has_md5, not_official
 
 URL = "https://storage.googleapis.com/cvdf-datasets/mnist/"
 # Each file's name, the SHA-256 of its .gz, and its own MD5.
@@ -42,11 +41,9 @@ def _read_file(root: Path, name: str, sha256: str, md5: str, download: bool) -> 
     paths = (folder / each for each in names for folder in folders)
     path = next(filter(Path.is_file, paths), folders[0] / names[-1])
     content = path.read_bytes() if path.is_file() else b""
-    if hashlib.md5(content, usedforsecurity=False).hexdigest() != md5:  # some browsers unpack a .gz and keep its name
+    if not has_md5(content, md5):  # some browsers unpack a .gz and keep its name
         if path.suffix != ".gz":
-            raise ValueError(
-                f"{path} is not the official file. It may be truncated, or a saved error page. Replace it."
-            )
+            raise not_official(path)
         content = gzip.decompress(fetch(f"{URL}{name}.gz", sha256, path, download).read_bytes())
     n_axes = content[3]
     return np.frombuffer(content, np.uint8, offset=4 + 4 * n_axes).reshape(np.frombuffer(content, ">u4", n_axes, 4))

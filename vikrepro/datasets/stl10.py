@@ -1,6 +1,5 @@
 """STL-10 (Adam Coates, Honglak Lee and Andrew Ng), in its binary layout."""
 
-import hashlib
 import math
 import os
 import shutil
@@ -11,7 +10,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from vikrepro.datasets.archive import open_tar
-from vikrepro.datasets.download import data_home, fetch
+from vikrepro.datasets.download import data_home, fetch, has_md5, not_official
 
 URL = "http://ai.stanford.edu/~acoates/stl10/stl10_binary.tar.gz"
 SHA256 = "f31fd99273a1acb8609c8db427cebb1de3f71de77758cdc0e22956e1289b9866"
@@ -26,7 +25,6 @@ MD5 = {
 CLASSES = ("airplane", "bird", "car", "cat", "deer", "dog", "horse", "monkey", "ship", "truck")
 N_FOLDS, N_UNLABELLED = 10, 100_000
 _PLANES = (3, 96, 96)  # channel, column, row
-_DAMAGED = "is not the official file. It may be truncated, or a saved error page. Replace it."
 
 
 def _unpack(archive: Path, names: list[str], folder: Path) -> None:
@@ -55,8 +53,8 @@ def _find_files(root: Path, download: bool) -> Path:
 
 def _read(path: Path) -> bytes:
     content = b" ".join(path.read_bytes().split()) if path.name == FOLDS else path.read_bytes()
-    if hashlib.md5(content, usedforsecurity=False).hexdigest() != MD5[path.name]:
-        raise ValueError(f"{path} {_DAMAGED}")
+    if not has_md5(content, MD5[path.name]):
+        raise not_official(path)
     return content
 
 
@@ -68,7 +66,7 @@ def _map_unlabelled(path: Path) -> np.ndarray | None:
     if not path.is_file():
         return None
     if path.stat().st_size != N_UNLABELLED * math.prod(_PLANES):
-        raise ValueError(f"{path} {_DAMAGED}")
+        raise not_official(path)
     return _as_images(np.memmap(path, np.uint8, "r"))
 
 
