@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
-from emulator import fake_cupy
+from emulator import emulated_kernels
 from scipy.ndimage import gaussian_filter
 
 from vikrepro import kernels
@@ -20,9 +20,8 @@ def device(request, monkeypatch):
     if request.param == "emulated gpu":
         if (sys.platform, platform.machine()) != ("linux", "x86_64") or not shutil.which("g++"):
             pytest.skip("needs g++ 12 or later on x86-64 Linux")
-        monkeypatch.setitem(sys.modules, "cupy", fake_cupy())
-        monkeypatch.setitem(sys.modules, "vikrepro.kernels.gpu", None)
-        del sys.modules["vikrepro.kernels.gpu"]
+        for name, module in emulated_kernels().items():
+            monkeypatch.setitem(sys.modules, name, module)
     return request.param.split()[-1]
 
 

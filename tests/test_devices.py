@@ -3,12 +3,12 @@
 import ctypes
 import re
 import sys
-from importlib.resources import files
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from emulator import emulated_kernels
 
 from vikrepro import L2SVM, VIKNetwork, kernels
 
@@ -28,19 +28,19 @@ def test_without_a_gpu_auto_takes_the_cpu_and_gpu_says_what_to_install(images, m
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the dev extra installs NVRTC on Linux only")
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
-def test_the_cuda_kernels_compile(architecture):
+@pytest.mark.parametrize("name", ["clusters", "codes", "descriptors", "rectangles", "rows", "sparse", "tiles"])
+def test_the_cuda_kernels_compile(name, architecture):
+    pytest.importorskip("nvidia.cuda_nvrtc")
     import nvidia.cuda_nvrtc
     import nvidia.cuda_runtime
 
     nvrtc = ctypes.CDLL(Path(nvidia.cuda_nvrtc.__path__[0]) / "lib" / "libnvrtc.so.12")
     headers = Path(nvidia.cuda_runtime.__path__[0]) / "include"
-    source, program, size = (
-        files("vikrepro.kernels").joinpath("gpu.cu").read_bytes(),
-        ctypes.c_void_p(),
-        ctypes.c_size_t(),
-    )
-    assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, b"gpu.cu", 0, None, None) == 0
-    options = (ctypes.c_char_p * 2)(f"-arch={architecture}".encode(), f"-I{headers}".encode())
+    runtime = emulated_kernels()["vikrepro.kernels.gpu.runtime"]
+    source, program, size = runtime.source(name).encode(), ctypes.c_void_p(), ctypes.c_size_t()
+    assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, name.encode(), 0, None, None) == 0
+    flags = [*runtime.OPTIONS, f"-arch={architecture}", f"-I{headers}", "-DWIDTH=8"]
+    options = (ctypes.c_char_p * len(flags))(*map(str.encode, flags))
     status = nvrtc.nvrtcCompileProgram(program, len(options), options)
 
     def read(part):
@@ -50,5 +50,4 @@ def test_the_cuda_kernels_compile(architecture):
         return buffer.raw
 
     assert (status, read("ProgramLog")) == (0, b"\0")
-    compiled = set(re.findall(rb"\.text\.(\w+)\0", read("CUBIN")))
-    assert compiled >= set(re.findall(rb"__global__ void (\w+)", source)) > {b"triangle", b"lasso"}
+    assert len(set(re.findall(rb"\.text\.(\w+)\0", read("CUBIN")))) == source.count(b"__global__") > 0

@@ -144,7 +144,7 @@ def test_features_depend_on_neither_batch_nor_threads_nor_pixel_type(images, mon
     assert_array_equal(clone(fitted).fit_transform(images), features)
     assert_array_equal(pickle.loads(pickle.dumps(fitted)).transform(np.asfortranarray(images)), features)
     assert_allclose(fitted.transform(images / 255), features, atol=1e-4)
-    monkeypatch.setattr("vikrepro.kernels.cpu.BATCH_VALUES", 1)
+    monkeypatch.setattr("vikrepro.kernels.cpu.batch_values", lambda: 1)
     assert_allclose(fitted.transform(images), features, atol=1e-5)
     with threadpool_limits(1):
         assert_allclose(fitted.transform(images), features, atol=1e-5)

@@ -71,7 +71,7 @@ def test_the_rectangles_are_all_there_once(grid, count):
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
 def test_candidates_on_demand_equal_stored_ones(device, dtype, monkeypatch):
     on_device, (features, _) = kernels.for_device(device), problem(70, n_codes=9)
-    monkeypatch.setattr(on_device, "BATCH_VALUES", 2**10)
+    monkeypatch.setattr(on_device, "batch_values", lambda: 2**10)
     candidates = Candidates(on_device.to_device(features.reshape(70, GRID**2, 9), dtype), GRID, variance_floor=0)
     amounts, chosen = np.random.default_rng(0).normal(size=(3, 70)), np.array([300, 0, 323, 17])
     _, expected = all_candidates(features)

@@ -7,8 +7,10 @@ and device arrays are not mixed. It says nothing of speed, of races, or of what 
 import ctypes
 import re
 import subprocess
+import sys
 import tempfile
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
@@ -37,6 +39,9 @@ def _on_device(function, *args, **kwargs):
 class DeviceArray(np.ndarray):
     __cuda_array_interface__ = None
 
+    def get(self, out, blocking):
+        out[...] = self.view(np.ndarray)
+
     def __array_ufunc__(self, ufunc, method, *inputs, **kwargs):
         if ufunc is np.matmul and all(each.dtype == np.float16 for each in inputs):  # tensor cores sum in float32
             return _on_device(ufunc, *(each.astype(np.float32) for each in inputs)).astype(np.float16)
@@ -44,18 +49,21 @@ class DeviceArray(np.ndarray):
 
 
 @cache
-def _compile(code):
-    exports = "".join(f"EXPORT({name})\n" for name in re.findall(r"__global__ void (\w+)", code))
+def _compile(code, options):
+    names = re.findall(r"__global__ void (?:__launch_bounds__\(.*\)\s)?(\w+)", code)
+    exports, constants = "".join(f"EXPORT({name})\n" for name in names), [o for o in options if o.startswith("-D")]
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder) / "kernels.so"
-        command = ["g++", "-std=c++17", "-O2", "-shared", "-fPIC", "-I", Path(__file__).parent, "-x", "c++", "-"]
-        subprocess.run([*command, "-o", library], input=code + exports, text=True, check=True)
+        command = ["g++", "-std=c++17", "-O1", "-mf16c", "-shared", "-fPIC", "-I", Path(__file__).parent, *constants]
+        subprocess.run(
+            [*command, "-fno-gnu-unique", "-x", "c++", "-", "-o", library], input=code + exports, text=True, check=True
+        )
         return ctypes.CDLL(library)
 
 
 class RawModule:
-    def __init__(self, code):
-        self.library = _compile(code)
+    def __init__(self, code, options):
+        self.library = _compile(code, options)
 
     def get_function(self, name):
         signature = self.library[f"signature_{name}"]
@@ -85,11 +93,41 @@ class _Namespace(ModuleType):
         return lambda *args, **kwargs: _on_device(function, *args, **kwargs)
 
 
-def fake_cupy():
+def _empty(shape, dtype=float):
+    """Poisoned, so that a value which no kernel wrote shows."""
+    return (
+        np.full(int(np.prod(shape)) * np.dtype(dtype).itemsize, 0xFF, np.uint8)
+        .view(dtype)
+        .reshape(shape)
+        .view(DeviceArray)
+    )
+
+
+def _fake_cupy():
     cupy = _Namespace("cupy", np)
     cupy.linalg = _Namespace("cupy.linalg", np.linalg)
-    cupy.cuda = SimpleNamespace(is_available=lambda: True)
-    cupy.RawModule, cupy.ndarray = RawModule, DeviceArray
+    event = SimpleNamespace(record=lambda: None, synchronize=lambda: None)
+    runtime = SimpleNamespace(memGetInfo=lambda: (2**33, 2**33))
+    cupy.cuda = SimpleNamespace(is_available=lambda: True, runtime=runtime, alloc_pinned_memory=bytearray)
+    cupy.cuda.Event = lambda disable_timing: event
+    cupy.get_default_memory_pool = lambda: SimpleNamespace(free_bytes=int, get_limit=int)
+    cupy.RawModule, cupy.ndarray, cupy.empty = RawModule, DeviceArray, _empty
     cupy.asarray = lambda array, dtype=None: _to_device(np.asarray(array, dtype))
     cupy.asnumpy = np.array
     return cupy
+
+
+@cache
+def emulated_kernels():
+    """Return the entries of `sys.modules` that put the GPU kernels on this stand-in."""
+    package = "vikrepro.kernels.gpu"
+
+    def remove():
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name == "cupy" or name.startswith(package)}
+
+    real = remove()
+    sys.modules["cupy"] = _fake_cupy()
+    import_module(package)
+    emulated = remove()
+    sys.modules.update(real)
+    return emulated

@@ -1,48 +1,60 @@
-// Stands in for CUDA on a CPU, so that gpu.cu compiles as C++. A warp's lanes are coroutines that meet at each shuffle.
+// Stands in for CUDA on a CPU, so that the kernels compile as C++. A block's threads are coroutines that take turns,
+// and so meet at each shuffle and barrier.
 #include <math.h>
 #include <ucontext.h>
 
-#include <functional>
 #include <utility>
 
 #define __device__
 #define __global__
+#define __shared__ static
+#define __launch_bounds__(...)
+#define alignas(bytes)
 
 typedef _Float16 __half;
 inline float __half2float(__half value) { return value; }
 inline __half __float2half(float value) { return value; }
-inline void atomicAdd(float* total, float value) { *total += value; }
+template <typename T> inline void atomicAdd(T* total, T value) { *total += value; }
 
 static struct { unsigned x; } blockIdx, blockDim, threadIdx;
 
 namespace emulator {
-static ucontext_t scheduler, lanes[32];
-static char stacks[32][1 << 16];
-static bool finished[32];
-static float offered[2][32];
-static unsigned shuffles[32];
-static std::function<void()> kernel;
+constexpr int MAX_THREADS = 1024;
+static ucontext_t scheduler, threads[MAX_THREADS];
+static char stacks[MAX_THREADS][1 << 15];
+static bool finished[MAX_THREADS];
+static unsigned meetings[MAX_THREADS];
+static void (*kernel)();
 
-inline void run_lane() {
+inline void run_thread() {
     kernel();
-    finished[threadIdx.x % 32] = true;
+    finished[threadIdx.x] = true;
 }
 
-inline void run_warp(unsigned first_thread) {
-    for (int lane = 0; lane < 32; ++lane) {
-        getcontext(&lanes[lane]);
-        lanes[lane].uc_stack = {stacks[lane], 0, sizeof stacks[lane]};
-        lanes[lane].uc_link = &scheduler;
-        makecontext(&lanes[lane], run_lane, 0);
-        finished[lane] = shuffles[lane] = 0;
+inline void run_block() {
+    for (unsigned thread = 0; thread < blockDim.x; ++thread) {
+        getcontext(&threads[thread]);
+        threads[thread].uc_stack = {stacks[thread], 0, sizeof stacks[thread]};
+        threads[thread].uc_link = &scheduler;
+        makecontext(&threads[thread], run_thread, 0);
+        finished[thread] = meetings[thread] = 0;
     }
     for (bool waiting = true; std::exchange(waiting, false);)
-        for (int lane = 0; lane < 32; ++lane) {
-            if (finished[lane]) continue;
-            threadIdx.x = first_thread + lane;
-            swapcontext(&scheduler, &lanes[lane]);
-            waiting |= !finished[lane];
+        for (threadIdx.x = 0; threadIdx.x < blockDim.x; ++threadIdx.x) {
+            if (finished[threadIdx.x]) continue;
+            swapcontext(&scheduler, &threads[threadIdx.x]);
+            waiting |= !finished[threadIdx.x];
         }
+}
+
+// Returns what every lane of this warp offers.
+template <typename T>
+const T* exchange(T value) {
+    static T offered[2][MAX_THREADS];
+    T* turn = offered[meetings[threadIdx.x]++ % 2];
+    turn[threadIdx.x] = value;
+    swapcontext(&threads[threadIdx.x], &scheduler);
+    return turn + threadIdx.x / 32 * 32;
 }
 
 template <typename... Parameters, size_t... I>
@@ -55,6 +67,7 @@ template <typename T> constexpr char code<const T> = code<T>;
 template <typename T> constexpr char code<T*> = code<T> - 'a' + 'A';
 template <> constexpr char code<int> = 'i';
 template <> constexpr char code<float> = 'f';
+template <> constexpr char code<double> = 'd';
 template <> constexpr char code<__half> = 'e';
 
 // The parameters' NumPy type codes, in capitals for arrays.
@@ -65,20 +78,32 @@ const char* signature(void (*)(Parameters...)) {
 }
 
 template <typename... Parameters>
-void launch(void (*function)(Parameters...), unsigned blocks, unsigned threads, void** arguments) {
-    kernel = [=] { call(function, arguments, std::index_sequence_for<Parameters...>()); };
-    blockDim.x = threads;
-    for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x)
-        for (unsigned thread = 0; thread < threads; thread += 32) run_warp(thread);
+void launch(void (*function)(Parameters...), unsigned blocks, unsigned n_threads, void** arguments) {
+    static auto chosen = function;
+    static void** given;
+    chosen = function, given = arguments, blockDim.x = n_threads;
+    kernel = [] { call(chosen, given, std::index_sequence_for<Parameters...>()); };
+    for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) run_block();
 }
 }  // namespace emulator
 
-inline float __shfl_xor_sync(unsigned, float value, int distance) {
-    using namespace emulator;
-    unsigned lane = threadIdx.x % 32, turn = shuffles[lane]++ % 2;
-    offered[turn][lane] = value;
-    swapcontext(&lanes[lane], &scheduler);
-    return offered[turn][lane ^ distance];
+template <typename T>
+T __shfl_xor_sync(unsigned, T value, int distance) { return emulator::exchange(value)[threadIdx.x % 32 ^ distance]; }
+
+inline void __syncthreads() { emulator::exchange(0); }
+
+// The tensor cores' mma.m16n8k16, which tiles.cu calls. Lanes 4 r to 4 r + 3 hold four values each of row r.
+template <typename Share>
+void multiply_add(float (&sums)[4], Share upper, Share lower, Share swept) {
+    struct Values { __half values[3][4]; } own;
+    Share shares[] = {upper, lower, swept};
+    __builtin_memcpy(&own, shares, sizeof own);
+    const Values* all = emulator::exchange(own);
+    int row = threadIdx.x % 32 / 4, pair = threadIdx.x % 4;
+    for (int i = 0; i < 4; ++i)
+        for (int k = 0; k < 16; ++k)
+            sums[i] += (float)all[4 * row + k / 4].values[i / 2][k % 4] *
+                       (float)all[4 * (2 * pair + i % 2) + k / 4].values[2][k % 4];
 }
 
 #define EXPORT(name)                                                               \

@@ -47,9 +47,9 @@ def describe_features(features: np.ndarray, grid: int, n_codes: int) -> np.ndarr
 def pool_features(cells: Array, grid: int, features: np.ndarray, out: Array | None = None) -> Array:
     """Return a row for each of some features, with a column for each image of `cells`: (images, superpixels, codes)."""
     device = kernels.for_array(cells)
-    out = device.xp.empty((len(features), len(cells)), np.float32) if out is None else out
+    out = device.large_array((len(features), len(cells)), np.float32) if out is None else out
     chosen = device.to_device(describe_features(features, grid, cells.shape[2]))
-    size = max(_POOLED_IMAGES, device.BATCH_VALUES // max(1, len(features)))
+    size = max(_POOLED_IMAGES, device.batch_values() // max(1, len(features)))
     device.for_each_batch(lambda images: device.pool_chosen(cells, images, grid, chosen, out), len(cells), size)
     return out
 
@@ -88,7 +88,7 @@ class Candidates:
         """Return (depth, features): the sum over tiles of `reduce`, which gives (rectangles, depth, codes)."""
         device, n_rectangles = self.device, self.size // self.n_codes
         totals = device.xp.empty((depth, n_rectangles, self.n_codes), np.float32)
-        n_images = max(device.BATCH_VALUES // 4 // (n_rectangles * device.TILE_CODES), 4 * depth, 32)
+        n_images = max(device.batch_values() // 4 // (n_rectangles * device.TILE_CODES), 4 * depth, 32)
 
         def sum_codes(codes: slice) -> None:
             total = device.xp.zeros((n_rectangles, depth, codes.stop - codes.start), np.float32)
@@ -114,5 +114,5 @@ class Candidates:
             block -= means[rows]
             block /= scales[rows]
 
-        self.device.for_each_batch(standardise, len(out), max(1, self.device.BATCH_VALUES // 4 // self.n_images))
+        self.device.for_each_batch(standardise, len(out), max(1, self.device.batch_values() // 4 // self.n_images))
         return out

@@ -28,6 +28,7 @@ class Schedule(NamedTuple):
 SCHEDULES = {
     "paper": Schedule(growth=0, smallest_round=1, shortlist=1, steps=1, active_iterations=10, full_iterations=0),
     "fast": Schedule(growth=0.15, smallest_round=10, shortlist=20, steps=40, active_iterations=2, full_iterations=5),
+    "coarse": Schedule(growth=0.3, smallest_round=10, shortlist=8, steps=5, active_iterations=2, full_iterations=3),
 }
 
 
@@ -51,7 +52,7 @@ class Model:
         self.candidates, self.problems, self.device = candidates, problems, candidates.device
         xp, n_problems = self.device.xp, len(problems.signs)
         self.selected = np.empty(0, np.int64)
-        self._rows = xp.empty((capacity, candidates.n_images), np.float32)
+        self._rows = self.device.large_array((capacity, candidates.n_images), np.float32)
         self._weights = xp.zeros((n_problems, capacity))
         self.biases, self.scores = xp.zeros((n_problems, 1)), xp.zeros(problems.signs.shape)
 
@@ -108,7 +109,7 @@ def _graft_round(model: Model, count: int, schedule: Schedule, active_size: int,
     pool = np.concatenate([model.selected[carried], shortlist])
     places = np.concatenate([carried, np.full(len(shortlist), -1)])  # in `selected`
     scores = scores[pool]
-    rows = model.device.xp.empty((len(pool), candidates.n_images), np.float32)
+    rows = model.device.large_array((len(pool), candidates.n_images), np.float32)
     rows[: len(carried)] = model.rows[to_device(carried)]
     candidates.take(shortlist, out=rows[len(carried) :])
 

@@ -4,19 +4,19 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state, check_scalar, gen_batches
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from vikrepro import kernels
 from vikrepro.classify.candidates import Candidates, describe_features, pool_features, rectangles
 from vikrepro.classify.grafting import SCHEDULES, Model, graft
-from vikrepro.classify.linear import LinearClassifier, check_penalty, one_against_all, winners
+from vikrepro.classify.linear import LinearClassifier, check_finite, check_penalty, one_against_all, winners
 from vikrepro.classify.solver import LOSSES, Problems
 from vikrepro.classify.structured import minimise_structured
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 SELECTIONS = ("graft", "random", "all", "l1inf")
 MAX_GRID = 12
-_CELL_FORMAT = {"dtype": [np.float32, np.float16], "order": "C", "ensure_all_finite": False}
+_CELL_FORMAT: dict[str, Any] = {"dtype": [np.float32, np.float16], "order": "C", "ensure_all_finite": False}
 _CHUNK_VALUES = 2**24
 
 
@@ -132,10 +132,10 @@ class ReceptiveFieldClassifier(LinearClassifier):
         """Select the features and learn their weights. `X` is not modified."""
         started, device = time.perf_counter(), kernels.for_device(self.device)
         self._check_parameters()
-        features, target = validate_data(self, X, y, **_CELL_FORMAT)
+        features, target = self._check_data(X, y, **_CELL_FORMAT)
         labels, cells = self._learn_classes(target), self._as_cells(features)
         sizes = self._stage_sizes(len(rectangles(self.grid)) * cells.shape[2])
-        candidates = Candidates(device.to_device(cells), self.grid, self.variance_floor)
+        candidates = Candidates(kernels.move(cells, device), self.grid, self.variance_floor)
         signs, shares = device.to_device(one_against_all(labels)), device.xp.full((1, len(labels)), 1 / len(labels))
         model = Model(candidates, Problems(self.loss, signs, shares, float(self.alpha)), capacity=sizes[-1])
 
@@ -168,13 +168,13 @@ class ReceptiveFieldClassifier(LinearClassifier):
 
     def _fitted_cells(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return self._as_cells(validate_data(self, X, reset=False, **_CELL_FORMAT))
+        return self._as_cells(self._check_data(X, reset=False, **_CELL_FORMAT))
 
     def _staged_scores(self, cells: np.ndarray, stages: list[Stage]) -> np.ndarray:
         """Return (stages, examples, problems), computing only the selected features, a few images at a time."""
         scores = np.empty((len(stages), len(cells), len(self.intercept_)))
         for images in gen_batches(len(cells), max(1, _CHUNK_VALUES // max(1, len(self._selected)))):
-            pooled = pool_features(cells[images], self.grid, self._selected)
+            pooled = kernels.for_array(cells).to_host(pool_features(cells[images], self.grid, self._selected))
             for index, stage in enumerate(stages):
                 scores[index, images] = (stage.coef.astype(np.float32) @ pooled[: stage.n_features]).T + stage.intercept
         return scores
@@ -221,12 +221,7 @@ class ReceptiveFieldClassifier(LinearClassifier):
                 f"{features.shape[1]} columns are not {self.grid} x {self.grid} superpixels of codes. "
                 f'Make the features with grid={self.grid} and pooling="max".'
             )
-        # NaN and infinity have every exponent bit set. Testing bits is many times faster in half precision.
-        bits = features.view(f"u{features.itemsize}")
-        exponent = np.array(np.inf, features.dtype).view(bits.dtype)
-        for rows in gen_batches(len(bits), max(1, _CHUNK_VALUES // 64 // bits.shape[1])):
-            if (bits[rows] & exponent).max() == exponent:
-                raise ValueError("X contains NaN or infinity.")
+        check_finite(features)
         return features.reshape(len(features), self.grid**2, -1)
 
     def _check_parameters(self) -> None:

@@ -8,9 +8,6 @@ from vikrepro import kernels
 from vikrepro.classify.spaces import Space
 from vikrepro.kernels import Array, Loss
 
-_LINE_SEARCH_STEPS, _LINE_SEARCH_TOLERANCE = 30, 3e-2  # Newton's next step would be about the square of that
-_TINY = 1e-300
-
 # "logistic" is Jia's eq. 6.
 LOSSES = {"shifted_logistic": Loss(True, 1.0), "logistic": Loss(True, 0.0), "squared_hinge": Loss(False, 1.0)}
 
@@ -23,10 +20,6 @@ class Solution(NamedTuple):
     scores: Array
     n_iterations: int = 0
     converged: bool = False
-
-
-def _dot(left: Array, right: Array) -> Array:
-    return kernels.for_array(left).xp.einsum("ij,ij->i", left, right)[:, None]
 
 
 class Problems:
@@ -43,21 +36,8 @@ class Problems:
         return values, residuals, self.device.xp.maximum(curvature, 1 / scores.shape[1])
 
     def line_search(self, scores: Array, moved: Array, slope: Array, bend: Array) -> Array:
-        """Return the t ≥ 0 that minimises the loss at scores + t moved, plus slope t + bend t² / 2, for each row.
-
-        The method is Newton's, with a bracket that keeps it from cycling.
-        """
-        xp = self.device.xp
-        step, low, high = (xp.full_like(slope, value) for value in (0, 0, np.inf))
-        for _ in range(_LINE_SEARCH_STEPS):
-            first, second = self.device.loss_slopes(*self._data, scores, moved, step)
-            first, second = first + slope + step * bend, second + bend
-            low, high = xp.where(first < 0, step, low), xp.where(first > 0, step, high)
-            newton = step - first / xp.maximum(second, _TINY)
-            previous, step = step, xp.where((newton >= low) & (newton <= high), newton, (low + high) / 2)
-            if (xp.abs(step - previous) <= _LINE_SEARCH_TOLERANCE * step).all():
-                break
-        return step
+        """Return the t ≥ 0 that minimises the loss at scores + t moved, plus slope t + bend t² / 2, for each row."""
+        return self.device.line_search(*self._data, scores, moved, slope, bend)
 
 
 def _precondition(space: Space, gradient: Array, cogradient: Array, curvature: Array, alpha: float) -> Array:
@@ -74,8 +54,9 @@ def minimise(space: Space, problems: Problems, tol: float, max_iter: int, start:
     optimal, and the bias's own Newton decrement are together under `tol` times its objective.
     """
     xp, alpha, shape = space.xp, problems.alpha, problems.signs.shape
+    dot = problems.device.row_dots
     vectors, biases, scores, *_ = start or (xp.zeros((shape[0], space.size)), xp.zeros((shape[0], 1)), xp.zeros(shape))
-    norm = _dot(space.covectors(vectors), vectors)
+    norm = dot(space.covectors(vectors), vectors)
     direction = descent = xp.zeros_like(vectors)
     bias_direction = bias_descent = progress = xp.zeros_like(biases)
 
@@ -84,23 +65,23 @@ def minimise(space: Space, problems: Problems, tol: float, max_iter: int, start:
         gradient = space.combine(residuals) + alpha * vectors
         bias_gradient = residuals.sum(axis=1, keepdims=True)
         cogradient = space.covectors(gradient)
-        gap = _dot(cogradient, gradient) / (2 * alpha) + bias_gradient**2 / (2 * curvature)
+        gap = dot(cogradient, gradient) / (2 * alpha) + bias_gradient**2 / (2 * curvature)
         unsolved = gap > tol * (losses + alpha / 2 * norm)
         if not unsolved.any():
             return Solution(vectors, biases, scores, iteration, converged=True)
 
         # Polak-Ribière, which restarts by itself when the active set or the preconditioner changes much.
-        overlap = -_dot(cogradient, descent) - bias_gradient * bias_descent
+        overlap = -dot(cogradient, descent) - bias_gradient * bias_descent
         descent = -_precondition(space, gradient, cogradient, curvature, alpha)
         bias_descent = -bias_gradient / curvature
-        previous_progress, progress = progress, -_dot(cogradient, descent) - bias_gradient * bias_descent
+        previous_progress, progress = progress, -dot(cogradient, descent) - bias_gradient * bias_descent
         momentum = xp.maximum(progress - overlap, 0) / xp.where(previous_progress > 0, previous_progress, np.inf)
         direction = unsolved * (descent + momentum * direction)
         bias_direction = unsolved * (bias_descent + momentum * bias_direction)
 
         moved = space.scores(direction)
         codirection = space.covectors(direction, moved)
-        along, length = _dot(codirection, vectors), xp.maximum(_dot(codirection, direction), 0)
+        along, length = dot(codirection, vectors), xp.maximum(dot(codirection, direction), 0)
         moved = moved + bias_direction
         step = problems.line_search(scores, moved, alpha * along, alpha * length)
         vectors, biases, scores = vectors + step * direction, biases + step * bias_direction, scores + step * moved

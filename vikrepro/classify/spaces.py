@@ -26,7 +26,7 @@ class Space(ABC):
         device = kernels.for_array(features)
         self.xp, self._product = device.xp, device.product
         self.features = features
-        self.mean = self.xp.zeros(features.shape[1]) if centred else features.mean(axis=0, dtype=np.float64)
+        self.mean = self.xp.zeros(features.shape[1]) if centred else device.column_means(features)
 
     def _combine_examples(self, amounts: Array) -> Array:
         return self._product(amounts, self.features) - amounts.sum(axis=1, keepdims=True) * self.mean
@@ -115,7 +115,8 @@ class ExampleSpace(Space):
     def __init__(self, features: Array) -> None:
         super().__init__(features)
         self.size = len(features)
-        centred = features - self.mean.astype(features.dtype)
+        centred = kernels.for_array(features).large_array(features.shape, features.dtype)
+        self.xp.subtract(features, self.mean.astype(features.dtype), out=centred)
         self.gram = centred @ centred.T
 
     def scores(self, vectors: Array) -> Array:

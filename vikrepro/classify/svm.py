@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from vikrepro import kernels
 from vikrepro.classify.linear import LinearClassifier, check_penalty, one_against_all, winners
@@ -35,10 +35,10 @@ class _SquaredHingeClassifier(LinearClassifier):
         """Fit one classifier for each class against the rest. `X` is not modified."""
         self._check_stopping_rule()
         device = kernels.for_device(self.device)
-        features, target = validate_data(self, X, y, dtype=_FLOATS)
+        features, target = self._check_data(X, y, dtype=_FLOATS)
         labels = self._learn_classes(target)
 
-        space = cheapest_space(device.to_device(features))
+        space = cheapest_space(kernels.move(features, device))
         alpha, start = self._choose_penalty(space, labels)
         shares = np.full((1, len(labels)), 1 / len(labels))
         solution = self._solve(space, one_against_all(labels), shares, alpha, self.tol, start)
@@ -50,8 +50,9 @@ class _SquaredHingeClassifier(LinearClassifier):
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        features = validate_data(self, X, dtype=_FLOATS, reset=False)
-        return features @ self.coef_.T.astype(features.dtype) + self.intercept_
+        features = self._check_data(X, dtype=_FLOATS, reset=False)
+        device = kernels.for_array(features)
+        return device.to_host(features @ device.to_device(self.coef_.T, features.dtype)) + self.intercept_
 
 
 class L2SVM(_SquaredHingeClassifier):

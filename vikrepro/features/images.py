@@ -1,5 +1,7 @@
 """What counts as a stack of images, and the pixel scale that the layers work in."""
 
+from types import ModuleType
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,9 +12,9 @@ WHITE = 255
 _FLOAT_SLACK = 0.5  # resampling overshoots 0 and 1 a little; other scales, such as 0-255 or ±1, miss by more
 
 
-def check_images(images: ArrayLike, min_side: int) -> np.ndarray:
+def check_images(images: ArrayLike, min_side: int) -> Array:
     """Return `images` as (N, H, W, C) without copying them, or raise an error that names what is wrong."""
-    stack = np.asarray(images)
+    stack = kernels.for_array(images).xp.asarray(images)
     shape = stack.shape
     if stack.ndim == 3:
         stack = stack[..., None]
@@ -23,7 +25,7 @@ def check_images(images: ArrayLike, min_side: int) -> np.ndarray:
     if min(stack.shape[1:3]) < min_side:
         raise ValueError(f"Images must be at least {min_side} pixels a side; (N, H, W[, C]) is {shape}.")
     if stack.dtype.kind == "f":
-        low, high = stack.min(), stack.max()
+        low, high = float(stack.min()), float(stack.max())
         if not np.isfinite([low, high]).all():
             raise ValueError("The images contain NaN or infinity.")
         if low < -_FLOAT_SLACK or high > 1 + _FLOAT_SLACK:
@@ -33,12 +35,18 @@ def check_images(images: ArrayLike, min_side: int) -> np.ndarray:
     return stack
 
 
-def check_shape(images: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+def check_shape(images: ArrayLike, shape: tuple[int, ...]) -> Array:
     """Return checked images, which must have the shape (H, W, C) that an estimator was fitted to."""
     stack = check_images(images, min_side=1)
     if stack.shape[1:] != shape:
         raise ValueError(f"This estimator takes images of shape (H, W, C) = {shape}, not {stack.shape[1:]}.")
     return stack
+
+
+def where_features_go(images: Array, device: ModuleType) -> tuple[Array, ModuleType]:
+    """Return images that `device` can read, and the module of their features: CuPy only from CuPy on a GPU."""
+    source = kernels.for_array(images)
+    return (images, device.xp) if source is device else (source.to_host(images), np)
 
 
 def to_pixels(images: Array) -> Array:

@@ -33,20 +33,7 @@ def drawn_atoms(samples: Array, n_atoms: int, random: np.random.RandomState) -> 
 def assign(samples: Array, atoms: Array, either_sign: bool = False) -> tuple[Array, Array]:
     """Return the atom whose product with each sample is largest, or largest in magnitude, and that product."""
     device = kernels.for_array(samples)
-    xp = device.xp
-    clusters, gains = xp.empty(len(samples), np.int32), xp.empty(len(samples), np.float32)
-    columns = atoms.astype(samples.dtype).T
-
-    def assign_batch(batch: slice) -> None:
-        products = samples[batch] @ columns
-        rows, best = xp.arange(len(products)), products.argmax(axis=1)
-        if either_sign:
-            least = products.argmin(axis=1)
-            best = xp.where(-products[rows, least] > products[rows, best], least, best)
-        clusters[batch], gains[batch] = best, products[rows, best]
-
-    device.for_each_batch(assign_batch, len(samples), max(device.BATCH_VALUES // len(atoms), 2 * device.MIN_BATCH_ROWS))
-    return clusters, gains
+    return device.best_atoms(samples, atoms, device.xp.zeros(len(atoms), np.float32), either_sign)
 
 
 def gain_shape_kmeans(samples: Array, n_atoms: int, n_iterations: int, random: np.random.RandomState) -> Clustering:
@@ -72,11 +59,12 @@ def lloyd_kmeans(samples: Array, n_atoms: int, n_iterations: int, random: np.ran
     device = kernels.for_array(samples)
     xp, centroids = device.xp, drawn_atoms(samples, n_atoms, random)
     ones = xp.ones(len(samples), np.float32)
-    # With a 1 after each sample, one product gives y·c - |c|²/2, and one sum gives each cluster's size too.
-    extended = xp.concatenate([samples, ones[:, None].astype(samples.dtype)], axis=1)
     for _ in range(n_iterations):
-        halves = (centroids**2).sum(axis=1, keepdims=True) / 2
-        clusters, _ = assign(extended, xp.concatenate([centroids, -halves], axis=1))
-        sums = device.cluster_sums(extended, clusters, ones, n_atoms)
-        centroids = xp.where(sums[:, -1:] > 0, sums[:, :-1] / xp.maximum(sums[:, -1:], 1), centroids)
+        # The nearest centroid has the largest y·c - |c|²/2.
+        clusters, _ = device.best_atoms(samples, centroids, (centroids**2).sum(axis=1) / 2, False)
+        sums, sizes = (
+            device.cluster_sums(samples, clusters, ones, n_atoms),
+            xp.bincount(clusters, ones, n_atoms)[:, None],
+        )
+        centroids = xp.where(sizes > 0, sums / xp.maximum(sizes, 1), centroids).astype(np.float32)
     return centroids

@@ -1,22 +1,24 @@
 """Sparse coding in the top layer (Hui, §4.1), where an atom and its views compete to explain a descriptor."""
 
+from collections.abc import Sequence
 from types import ModuleType
 
 import numpy as np
 
 from vikrepro import kernels
-from vikrepro.features.layer import Layer
+from vikrepro.features.layer import Coder, Layer
+from vikrepro.features.pooling import Pooling
 from vikrepro.features.sparse import LassoEncoder
-from vikrepro.kernels import Array
+from vikrepro.kernels import Array, Coding
 
 
 class _Version:
     """One version of the dictionary: the base atoms, and the views that some consecutive runs give them."""
 
-    def __init__(self, layer: Layer, runs: np.ndarray, penalty: float, device: ModuleType) -> None:
-        self.n_atoms, self.runs = len(layer.handicaps), runs.tolist()
-        views = [layer.atoms[first_view : first_view + count * n_views] for _, count, first_view, n_views in self.runs]
-        self.encoder = LassoEncoder(device.to_device(np.concatenate([layer.atoms[: self.n_atoms], *views])), penalty)
+    def __init__(self, atoms: Array, n_atoms: int, runs: np.ndarray, penalty: float) -> None:
+        self.n_atoms, self.runs = n_atoms, runs.tolist()
+        views = [atoms[first_view : first_view + count * n_views] for _, count, first_view, n_views in self.runs]
+        self.encoder = LassoEncoder(kernels.for_array(atoms).xp.concatenate([atoms[:n_atoms], *views]), penalty)
 
     def encode(self, whitened: Array) -> Array:
         coefficients = self.encoder.encode_batch(whitened)
@@ -29,19 +31,31 @@ class _Version:
         return codes
 
 
-class LassoLayer:
-    """A fitted layer, made ready on a device to give lasso codes in place of triangle codes.
+class _LassoBook:
+    """Each version of the dictionary (base, mix-VIK, or one invariance of multi-VIK) is a lasso of its own."""
 
-    Each version of the dictionary (base, mix-VIK, or one invariance of multi-VIK) is a lasso of its own.
-    """
+    def __init__(self, atoms: Array, coding: Coding, penalty: float) -> None:
+        versions = np.split(coding.runs, np.flatnonzero(coding.runs[:, 0] == 0)[1:])
+        self._versions = [_Version(atoms, len(coding.handicaps), runs, penalty) for runs in versions]
+        self.n_codes = coding.count_codes()
+        self.encoding_width = self.pooling_width = max(self.n_codes, len(atoms))
 
-    def __init__(self, layer: Layer, penalty: float, device: ModuleType) -> None:
-        self._layer = layer.for_encoding(device)
-        starts = np.flatnonzero(layer.runs[:, 0] == 0)
-        self._versions = [_Version(layer, runs, penalty, device) for runs in np.split(layer.runs, starts[1:])]
-
-    def encode(self, below: Array) -> Array:
+    def encode(self, whitened: Array) -> Array:
         """Return the map of the coefficients' positive parts, summed over each atom's views (the sum form of eq. 4)."""
-        whitened, shape = self._layer.whiten(below)
-        codes = kernels.for_array(below).xp.concatenate([each.encode(whitened) for each in self._versions], axis=1)
-        return codes.reshape(*shape, -1)
+        rows = whitened.reshape(-1, whitened.shape[3])
+        codes = kernels.for_array(rows).xp.concatenate([each.encode(rows) for each in self._versions], axis=1)
+        return codes.reshape(*whitened.shape[:3], -1)
+
+
+class LassoCoder(Coder):
+    """A fitted layer on a device, which gives lasso codes in place of triangle codes."""
+
+    def __init__(self, layer: Layer, device: ModuleType, penalty: float) -> None:
+        self._penalty = penalty
+        super().__init__(layer, device)
+
+    def _make_book(self, atoms: Array, coding: Coding) -> _LassoBook:
+        return _LassoBook(atoms, coding, self._penalty)
+
+    def pool(self, below: Array, poolings: Sequence[Pooling]) -> list[Array]:
+        return self._pool_stored(below, poolings)

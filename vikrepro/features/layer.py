@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from types import ModuleType
-from typing import Self
+from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from vikrepro import kernels
 from vikrepro.features.invariances import IDENTITY, Transform
 from vikrepro.features.patches import Patches
+from vikrepro.features.pooling import Pooling
 from vikrepro.features.whitening import fit_whitening
-from vikrepro.kernels import Array, Floor
+from vikrepro.kernels import Array, Coding, Floor
 
 PIXEL_FLOOR, CODE_FLOOR = Floor(variance=10.0), Floor(variance=1e-3)  # so that a flat region stays flat
 
@@ -36,12 +39,12 @@ class Field:
         return device.pooled_descriptors(below, self.span, self.step, self.maximum, self.root, self.floor, mean)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layer:
     """A fitted layer. `atoms` has a row for each base atom, then one for each view atom.
 
     `handicaps` allows for the base atoms' lengths, and `runs` says which atoms and views each code pools, both in the
-    form that `kernels.cpu.triangle` documents.
+    form that `kernels.Coding` documents.
     """
 
     field: Field
@@ -58,12 +61,6 @@ class Layer:
         runs = np.array([[0, len(atoms), 0, 0]], np.int32)
         return cls(field, mean, whitening, atoms, handicaps.astype(np.float32), runs)
 
-    def for_encoding(self, device: ModuleType) -> Self:
-        """Return this layer on a device, in the precision of that device's products."""
-        whitening, atoms = (device.to_device(matrix, device.working_dtype) for matrix in (self.whitening, self.atoms))
-        mean, handicaps = device.to_device(self.mean), device.to_device(self.handicaps)
-        return replace(self, mean=mean, whitening=whitening, atoms=atoms, handicaps=handicaps)
-
     def on_host(self) -> Self:
         """Return this layer in NumPy arrays."""
         to_host = kernels.for_array(self.atoms).to_host
@@ -71,27 +68,64 @@ class Layer:
         mean, whitening, atoms, handicaps = map(to_host, arrays)
         return replace(self, mean=mean, whitening=whitening, atoms=atoms, handicaps=handicaps)
 
-    def whiten(self, below: Array) -> tuple[Array, tuple[int, ...]]:
-        """Return the whitened descriptors as rows, and the (images, rows, columns) of their map."""
-        descriptors = self.field.describe(below, self.mean)
-        return descriptors.reshape(-1, self.field.size) @ self.whitening, descriptors.shape[:3]
+    def coder(self, device: ModuleType, **options: Any) -> "Coder":
+        """Return this layer ready to run, with the options of `kernels.Coding`. The latest is kept for reuse."""
+        kept = _coders.get(self)
+        if kept is None or kept[0] != (device, options):
+            kept = _coders[self] = (device, options), Coder(self, device, **options)
+        return kept[1]
+
+
+# Packing a large dictionary takes longer than coding an image. The copies are held here so that they are not pickled.
+_coders: WeakKeyDictionary[Layer, tuple[Any, "Coder"]] = WeakKeyDictionary()
+
+
+class Coder:
+    """A fitted layer on a device, in the form and the precision of that device's products."""
+
+    def __init__(self, layer: Layer, device: ModuleType, **options: Any) -> None:
+        self.field, self._mean = layer.field, device.to_device(layer.mean)
+        self._whitening = device.to_device(layer.whitening, device.working_dtype)
+        coding = Coding(device.to_device(layer.handicaps), layer.runs, **options)
+        self.book = self._make_book(device.to_device(layer.atoms), coding)
+
+    def _make_book(self, atoms: Array, coding: Coding) -> Any:
+        return kernels.for_array(atoms).Codebook(atoms, coding)
+
+    def _whiten(self, below: Array) -> Array:
+        descriptors = self.field.describe(below, self._mean)
+        return (descriptors.reshape(-1, self.field.size) @ self._whitening).reshape(*descriptors.shape[:3], -1)
 
     def encode(self, below: Array) -> Array:
-        """Return the map of triangle codes, max(0, mean distance - distance), pooled over views (eq. 4)."""
-        whitened, shape = self.whiten(below)
-        codes = kernels.for_array(below).triangle(whitened, whitened @ self.atoms.T, self.handicaps, self.runs)
-        return codes.reshape(*shape, -1)
+        """Return the map of codes."""
+        return self.book.encode(self._whiten(below))
+
+    def _pool_stored(self, below: Array, poolings: Sequence[Pooling]) -> list[Array]:
+        codes = self.encode(below)
+        return [pooling.pool(codes) for pooling in poolings]
+
+    def pool(self, below: Array, poolings: Sequence[Pooling]) -> list[Array]:
+        """Return what each pooling makes of the map of codes, which is stored only for a p-norm."""
+        if not all(pooling.is_plain for pooling in poolings):
+            return self._pool_stored(below, poolings)
+        whitened = self._whiten(below)
+        boxes = [pooling.boxes(*whitened.shape[1:3]) for pooling in poolings]
+        counts = [len(each) for each in boxes]
+        maxima = np.repeat([pooling.power > 1 for pooling in poolings], counts)
+        pooled = self.book.pool(whitened, np.concatenate(boxes), maxima)
+        return [pooled[:, start:stop].reshape(len(below), -1) for start, stop in pairwise([0, *accumulate(counts)])]
 
 
-def batch_size(layers: Sequence[Layer], pixels: tuple[int, ...], device: ModuleType) -> int:
-    """Return how many images of shape `pixels` to send through `layers` at once."""
+def batch_size(coders: Sequence[Coder], pixels: tuple[int, ...], device: ModuleType, fused: bool = False) -> int:
+    """Return how many images of shape `pixels` to send through `coders` at once. If `fused`, the last stores no map."""
     height, width, channels = pixels
-    largest = height * width * channels
-    for layer in layers:
-        height, width = ((side - layer.field.span) // layer.field.step + 1 for side in (height, width))
-        largest = max(largest, height * width * max(layer.field.size, len(layer.atoms)))
+    largest, values = height * width * channels, device.batch_values()
+    for coder in coders:
+        height, width = ((side - coder.field.span) // coder.field.step + 1 for side in (height, width))
+        held = coder.book.pooling_width if fused and coder is coders[-1] else coder.book.encoding_width
+        largest = max(largest, height * width * max(coder.field.size, held), 16 * coder.book.n_codes)
     enough_rows = -(-device.MIN_BATCH_ROWS // (height * width))
-    return max(1, device.BATCH_VALUES // largest, min(enough_rows, 4 * device.BATCH_VALUES // largest))
+    return max(1, values // largest, min(enough_rows, 4 * values // largest))
 
 
 def describe_patches(
@@ -99,18 +133,18 @@ def describe_patches(
 ) -> Array:
     """Return f(T(y)) of §3.1 before whitening: each patch transformed, coded by `lower` and described, less `mean`."""
     device = kernels.for_array(patches.images)
-    lower = [layer.for_encoding(device) for layer in lower]
-    descriptors = device.xp.empty((len(patches), field.size), device.working_dtype)
+    coders = [layer.coder(device) for layer in lower]
+    descriptors = device.large_array((len(patches), field.size), device.working_dtype)
 
     def describe_batch(batch: slice) -> None:
         below = patches[batch].pixels(transform)
-        for layer in lower:
-            below = layer.encode(below)
+        for coder in coders:
+            below = coder.encode(below)
         descriptors[batch] = field.describe(below, mean).reshape(-1, field.size)
 
     if len(patches):
         shape = (patches.side, patches.side, patches.images.shape[3])
-        device.for_each_batch(describe_batch, len(patches), batch_size(lower, shape, device))
+        device.for_each_batch(describe_batch, len(patches), batch_size(coders, shape, device))
     return descriptors
 
 

@@ -1,8 +1,10 @@
 """Hui's feature pooling network with view-invariant K-means, as a scikit-learn transformer."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import reduce
 from numbers import Integral, Real
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +15,11 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from vikrepro import kernels
-from vikrepro.features.images import check_images, check_shape, to_pixels
+from vikrepro.features.images import check_images, check_shape, to_pixels, where_features_go
 from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES
 from vikrepro.features.kmeans import Clustering, gain_shape_kmeans
-from vikrepro.features.lasso_layer import LassoLayer
-from vikrepro.features.layer import CODE_FLOOR, PIXEL_FLOOR, Field, Layer, batch_size, whitened_samples
+from vikrepro.features.lasso_layer import LassoCoder
+from vikrepro.features.layer import CODE_FLOOR, PIXEL_FLOOR, Coder, Field, Layer, batch_size, whitened_samples
 from vikrepro.features.patches import Patches
 from vikrepro.features.pooling import Pooling
 from vikrepro.features.views import Group, add_views, mix_groups, multi_groups
@@ -136,7 +138,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         self._check_code()
         groups, poolings = self._top_groups(), self._feature_poolings()
         device = kernels.for_device(self.device)
-        images = device.to_device(check_images(X, SIDES[len(self.dictionary_sizes) - 1]))
+        images = kernels.move(check_images(X, SIDES[len(self.dictionary_sizes) - 1]), device)
         random = check_random_state(self.random_state)
 
         layers: list[Layer] = []
@@ -153,42 +155,48 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         self._poolings = poolings
         return self
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return the pooled codes as float32, a row for each image; `columns_` says what each column is."""
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the pooled codes as float32, a row for each image; `columns_` says what each column is.
+
+        On a GPU, CuPy images give CuPy features.
+        """
         check_is_fitted(self)
-        images = check_shape(X, self.image_shape_)
+        device = kernels.for_device(self.device)
+        images, xp = where_features_go(check_shape(X, self.image_shape_), device)
+        *lower, top = coders = self._coders(device)
+        out = xp.empty((len(images), len(self.columns_)), np.float32)
 
-        def pool(maps: list[Array]) -> list[Array]:
-            return [pooling.pool(maps[layer]) for layer, pooling in self._poolings.items()]
+        def encode(rows: slice) -> list[Array]:
+            below, pooled = to_pixels(device.to_device(images[rows])), []
+            for index, coder in enumerate(lower):
+                below = coder.encode(below)
+                if index in self._poolings:
+                    pooled.append(self._poolings[index].pool(below))
+            return [device.xp.concatenate([*pooled, *top.pool(below, [self._poolings[len(lower)]])], axis=1)]
 
-        return self._encode(images, pool, len(self.columns_))
+        device.fill_rows([out], encode, batch_size(coders, images.shape[1:], device, fused=True))
+        return out
 
     def code_patches(self, patches: ArrayLike) -> pd.DataFrame:
         """Return the top layer's codes for patches of its own size, in columns named (invariance, atom)."""
         check_is_fitted(self)
-        side, top = SIDES[len(self.layers_) - 1], len(self.layers_)
-        stack = check_shape(patches, (side, side, self.image_shape_[2]))
-        names = self.columns_[self.columns_["layer"] == top].head(kernels.count_codes(self.layers_[-1].runs))
-        codes = self._encode(stack, lambda maps: [maps[-1][:, 0, 0]], len(names))
+        side, top, device = SIDES[len(self.layers_) - 1], len(self.layers_), kernels.for_device(self.device)
+        stack = kernels.move(check_shape(patches, (side, side, self.image_shape_[2])), device)
+        coders = self._coders(device)
+        names = self.columns_[self.columns_["layer"] == top].head(coders[-1].book.n_codes)
+        codes = np.empty((len(stack), len(names)), np.float32)
+
+        def encode(rows: slice) -> list[Array]:
+            return [reduce(lambda below, coder: coder.encode(below), coders, to_pixels(stack[rows]))[:, 0, 0]]
+
+        device.fill_rows([codes], encode, batch_size(coders, stack.shape[1:], device))
         return pd.DataFrame(codes, columns=pd.MultiIndex.from_frame(names[["invariance", "atom"]]))
 
-    def _encode(self, images: np.ndarray, read: Callable[[list[Array]], list[Array]], width: int) -> np.ndarray:
-        """Stream images through the layers, and join the columns that `read` takes from each batch's code maps."""
-        device = kernels.for_device(self.device)
+    def _coders(self, device: ModuleType) -> list[Coder]:
         self._check_code()
         *lower, top = self.layers_
-        layers: list[Layer | LassoLayer] = [layer.for_encoding(device) for layer in lower]
-        layers.append(LassoLayer(top, self.lasso_penalty, device) if self.code == "lasso" else top.for_encoding(device))
-        out = np.empty((len(images), width), np.float32)
-
-        def encode_batch(batch: slice) -> None:
-            maps = [to_pixels(device.to_device(images[batch]))]
-            for layer in layers:
-                maps.append(layer.encode(maps[-1]))
-            out[batch] = device.to_host(device.xp.concatenate(read(maps[1:]), axis=1))
-
-        device.for_each_batch(encode_batch, len(images), batch_size(self.layers_, images.shape[1:], device))
-        return out
+        last = LassoCoder(top, device, self.lasso_penalty) if self.code == "lasso" else top.coder(device)
+        return [*(layer.coder(device) for layer in lower), last]
 
     def _fit_layer(
         self, lower: list[Layer], field: Field, patches: Patches, random: np.random.RandomState

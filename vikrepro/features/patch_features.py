@@ -12,13 +12,13 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from vikrepro import kernels
-from vikrepro.features.images import check_images, check_shape, to_pixels
+from vikrepro.features.images import check_images, check_shape, to_pixels, where_features_go
 from vikrepro.features.kmeans import lloyd_kmeans
 from vikrepro.features.layer import PIXEL_FLOOR, Field, Layer, batch_size, whitened_samples
 from vikrepro.features.patches import Patches
 from vikrepro.features.pooling import Pooling
 from vikrepro.features.sparse import omp_dictionary
-from vikrepro.kernels import Floor
+from vikrepro.kernels import Array, Floor
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +124,7 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
         field = Field(int(self.patch_size), 1, size, pixel_floor)
 
         log.info("learning %d atoms", self.n_codes)
-        patches = Patches.sample(device.to_device(stack), self.n_patches, field.span, random)
+        patches = Patches.sample(kernels.move(stack, device), self.n_patches, field.span, random)
         samples, mean, whitening = whitened_samples(patches, [], field, zca_floor)
         if self.dictionary == "kmeans":
             atoms = lloyd_kmeans(samples, self.n_codes, self.n_iterations, random)
@@ -136,33 +136,23 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
         self.image_shape_ = stack.shape[1:]
         return self
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return the pooled codes, a row for each image."""
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the pooled codes, a row for each image. On a GPU, CuPy images give CuPy features."""
         return self.transform_each(X, [(self.grid, self.pooling)])[0]
 
-    def transform_each(
-        self, X: ArrayLike, poolings: Sequence[tuple[int | Sequence[int], str | float]]
-    ) -> list[np.ndarray]:
+    def transform_each(self, X: ArrayLike, poolings: Sequence[tuple[int | Sequence[int], str | float]]) -> list[Array]:
         """Return what `transform` would with each (grid, pooling), from one pass of coding."""
         check_is_fitted(self)
-        images, device = check_shape(X, self.image_shape_), kernels.for_device(self.device)
-        layer, n_codes = self.layer_.for_encoding(device), self.n_codes * (2 if self.split_polarity else 1)
+        device = kernels.for_device(self.device)
+        images, xp = where_features_go(check_shape(X, self.image_shape_), device)
         checked = [self._check_pooling(*each, self.image_shape_) for each in poolings]
-        outs = [pooling.empty_features(len(images), n_codes, self.dtype) for pooling in checked]
-
-        def encode_batch(batch: slice) -> None:
-            pixels = to_pixels(device.to_device(images[batch]))
-            if self.code == "triangle":
-                values, threshold, split = layer.encode(pixels), 0.0, False
-            else:
-                whitened, shape = layer.whiten(pixels)
-                values = (whitened @ layer.atoms.T).reshape(*shape, -1)
-                threshold, split = float(self.threshold), bool(self.split_polarity)
-            for pooling, out in zip(checked, outs, strict=True):
-                out[batch] = device.to_host(pooling.pool(values, threshold, split).astype(out.dtype, copy=False))
+        thresholded = {"triangle": False, "threshold": float(self.threshold), "split": bool(self.split_polarity)}
+        coder = self.layer_.coder(device, **({} if self.code == "triangle" else thresholded))
+        outs = [pooling.empty_features(len(images), coder.book.n_codes, self.dtype, xp) for pooling in checked]
 
         log.info("encoding %d images", len(images))
-        device.for_each_batch(encode_batch, len(images), batch_size([layer], images.shape[1:], device))
+        size = batch_size([coder], images.shape[1:], device, fused=all(pooling.is_plain for pooling in checked))
+        device.fill_rows(outs, lambda rows: coder.pool(to_pixels(device.to_device(images[rows])), checked), size)
         return outs
 
     def _check_pooling(self, grid: int | Sequence[int], pooling: str | float, image_shape: tuple[int, ...]) -> Pooling:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from numbers import Integral, Real
+from types import ModuleType
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -51,20 +52,25 @@ class Pooling(NamedTuple):
             return cls(grids, float(pooling))
         raise ValueError(f'pooling must be "average", "max" or a power from 1 to {MAX_POWER}, not {pooling!r}.')
 
-    def pool(self, values: Array, threshold: float = 0, split: bool = False) -> Array:
-        """Return a row for each map: cell by cell, and in each cell code by code.
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is an average or a maximum."""
+        return self.power in (1, np.inf)
 
-        The codes are max(0, values - threshold) and then, if `split`, max(0, -values - threshold).
-        """
-        boxes = grid_boxes(self.grids, *values.shape[1:3], self.overlap)
-        pooled = kernels.for_array(values).pool_boxes(values, boxes, self.power, threshold, split)
-        return pooled.reshape(len(values), -1)
+    def boxes(self, height: int, width: int) -> np.ndarray:
+        """Return the cells of a map."""
+        return grid_boxes(self.grids, height, width, self.overlap)
 
-    def empty_features(self, n_images: int, n_codes: int, dtype: type | str) -> np.ndarray:
+    def pool(self, codes: Array) -> Array:
+        """Return a row for each map: cell by cell, and in each cell code by code."""
+        pooled = kernels.for_array(codes).pool_boxes(codes, self.boxes(*codes.shape[1:3]), self.power)
+        return pooled.reshape(len(codes), -1)
+
+    def empty_features(self, n_images: int, n_codes: int, dtype: type | str, xp: ModuleType = np) -> Array:
         """Return the array that an estimator's `transform` fills."""
         width = n_codes * sum(grid**2 for grid in self.grids)
         if isinstance(dtype, str) and dtype == "auto":
             dtype = np.float32 if width <= MAX_SINGLE_PRECISION_FEATURES else np.float16
         if np.dtype(dtype) not in (np.float16, np.float32):
             raise ValueError(f'dtype must be "auto", float16 or float32, not {dtype!r}.')
-        return np.empty((n_images, width), dtype)
+        return xp.empty((n_images, width), dtype)

@@ -122,7 +122,7 @@ class SiftFeatures(TransformerMixin, BaseEstimator):
         checked = []
         for index, image in enumerate(images):
             try:
-                checked.append(check_images(np.asarray(image)[None], min_side=1)[0])
+                checked.append(check_images(kernels.for_array(image).to_host(image)[None], min_side=1)[0])
             except ValueError as error:
                 raise ValueError(f"Image {index}: {error}") from error
             if min(shape := sift.reduced_shape(checked[-1].shape, self.max_side)) < smallest:

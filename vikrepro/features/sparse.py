@@ -69,7 +69,7 @@ class LassoEncoder:
         def fill(rows: slice) -> None:
             codes[rows] = self.encode_batch(samples[rows])
 
-        device.for_each_batch(fill, len(samples), max(1, device.BATCH_VALUES // 8 // len(self.atoms)))
+        device.for_each_batch(fill, len(samples), max(1, device.batch_values() // 8 // len(self.atoms)))
         return codes
 
 

@@ -17,7 +17,7 @@ def fit_whitening(descriptors: Array, floor: Floor, n_components: int | None = N
     """
     xp = kernels.for_array(descriptors).xp
     n_rows, size = descriptors.shape
-    mean = descriptors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    mean = kernels.for_array(descriptors).column_means(descriptors).astype(np.float32)
     scatter = xp.zeros((size, size), np.float64)
     for chunk in gen_batches(n_rows, _CHUNK_ROWS):
         centred = descriptors[chunk] - mean

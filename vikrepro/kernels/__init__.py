@@ -8,6 +8,7 @@ import numpy as np
 
 Array: TypeAlias = Any  # a NumPy or a CuPy array
 
+LINE_SEARCH_STEPS, LINE_SEARCH_TOLERANCE = 30, 3e-2  # Newton's next step would be about the square of that
 LASSO_FAILURE = "The lasso did not converge. Raise its penalty or its tolerance."
 _INSTALL_HINT = (
     'Install an NVIDIA driver and run `pip install ".[cuda12]"` or `pip install ".[cuda13]"` in the '
@@ -27,6 +28,24 @@ class Floor(NamedTuple):
 
     variance: float = 0.0
     deviation: float = 0.0
+
+
+class Coding(NamedTuple):
+    """How products with a dictionary become codes. Its rows are the base atoms, then view atoms of length 1.
+
+    A triangle code is max(0, mean distance to the base atoms - distance), and pools over views (Hui, eq. 4). The other
+    is max(0, product - `threshold`), followed if `split` by that of the negated atoms.
+    """
+
+    handicaps: Array  # (|d|² - 1) / 2 for each base atom d
+    runs: np.ndarray  # rows of (first atom, count, first view, number of views); views lie `count` rows apart
+    triangle: bool = True
+    threshold: float = 0.0
+    split: bool = False
+
+    def count_codes(self) -> int:
+        """Return how many codes a descriptor gets."""
+        return int(self.runs[:, 1].sum()) * (1 + self.split)
 
 
 def _why_no_gpu() -> str | None:
@@ -54,12 +73,12 @@ def for_array(array: Array) -> ModuleType:
     return import_module(f"{__name__}.{'gpu' if hasattr(array, '__cuda_array_interface__') else 'cpu'}")
 
 
+def move(array: Array, device: ModuleType) -> Array:
+    """Return an array of either kind on `device`, for work that reads it many times."""
+    return for_array(array).to_host(array) if device.NAME == "cpu" else device.hold(array)
+
+
 def descriptor_map_shape(below: Array, span: int, step: int) -> tuple[int, int, int]:
     """Return (images, rows, columns) of the `span`-wide windows that lie `step` apart on a map."""
     n_images, height, width, _ = below.shape
     return n_images, (height - span) // step + 1, (width - span) // step + 1
-
-
-def count_codes(runs: Array) -> int:
-    """Return how many codes `triangle` makes from these runs."""
-    return int(np.sum(runs[:, 1]))

@@ -63,7 +63,7 @@ class Encoded:
 def _sources() -> list[bytes]:
     package = Path(vikrepro.__file__).parent
     paths = (path for name in ("features", "kernels") for path in sorted((package / name).rglob("*")))
-    return [path.read_bytes() for path in paths if path.suffix in (".py", ".cu")]
+    return [path.read_bytes() for path in paths if path.suffix in (".py", ".cu", ".cuh")]
 
 
 def _fingerprint(network: VIKNetwork, split: Split) -> str:

@@ -1,23 +1,21 @@
-"""CPU kernels: fused Numba loops that release the GIL, run with BLAS on one batch a thread.
+"""CPU kernels: fused Numba loops that release the GIL, run on one batch a thread.
 
 Inner loops run over whole 1-D slices, the form that Numba vectorises.
 """
 
-from vikrepro.kernels.cpu.codes import (
-    cluster_sums,
-    pixel_descriptors,
-    pool_boxes,
-    pooled_descriptors,
-    triangle,
-)
-from vikrepro.kernels.cpu.losses import loss_slopes, loss_terms
-from vikrepro.kernels.cpu.products import product
+from vikrepro.kernels.cpu.clusters import best_atoms, cluster_sums
+from vikrepro.kernels.cpu.codes import Codebook, pool_boxes
+from vikrepro.kernels.cpu.descriptors import pixel_descriptors, pooled_descriptors
+from vikrepro.kernels.cpu.losses import line_search, loss_terms
+from vikrepro.kernels.cpu.products import column_means, product, row_dots
 from vikrepro.kernels.cpu.rectangles import TILE_CODES, pool_chosen, pool_rectangles
 from vikrepro.kernels.cpu.runtime import (
-    BATCH_VALUES,
     MIN_BATCH_ROWS,
     NAME,
+    batch_values,
+    fill_rows,
     for_each_batch,
+    large_array,
     to_device,
     to_host,
     working_dtype,
@@ -26,14 +24,19 @@ from vikrepro.kernels.cpu.runtime import (
 from vikrepro.kernels.cpu.sparse import lasso
 
 __all__ = [
-    "BATCH_VALUES",
     "MIN_BATCH_ROWS",
     "NAME",
     "TILE_CODES",
+    "Codebook",
+    "batch_values",
+    "best_atoms",
     "cluster_sums",
+    "column_means",
+    "fill_rows",
     "for_each_batch",
+    "large_array",
     "lasso",
-    "loss_slopes",
+    "line_search",
     "loss_terms",
     "pixel_descriptors",
     "pool_boxes",
@@ -41,9 +44,9 @@ __all__ = [
     "pool_rectangles",
     "pooled_descriptors",
     "product",
+    "row_dots",
     "to_device",
     "to_host",
-    "triangle",
     "working_dtype",
     "xp",
 ]

@@ -1,91 +1,13 @@
-"""Descriptors, codes and their pooling. Maps are (images, rows, columns, channels) and C-contiguous."""
+"""Triangle and threshold codes, and their pooling. Maps are (images, rows, columns, channels) and C-contiguous.
+
+Either code is max(0, reach - distance): a threshold code's distance is the negated product.
+"""
 
 import numpy as np
 
-from vikrepro.kernels import Array, Floor, count_codes, descriptor_map_shape
+from vikrepro.kernels import Array, Coding
+from vikrepro.kernels.cpu.panels import BLOCK_ROWS, aligned_zeros, block_buffer, multiply, pack
 from vikrepro.kernels.cpu.runtime import kernel, working_dtype
-
-
-@kernel
-def _normalise(values: Array, floor: Floor, mean: Array) -> None:
-    size = len(values)
-    level = np.float32(0)
-    for k in range(size):
-        level += values[k]
-    level /= np.float32(size)
-    energy = np.float32(0)
-    for k in range(size):
-        energy += (values[k] - level) * (values[k] - level)
-    scale = np.float32(1 / (np.sqrt(energy / size + floor.variance) + floor.deviation))
-    for k in range(size):
-        values[k] = (values[k] - level) * scale - mean[k]
-
-
-@kernel
-def _pixel_descriptors(pixels: Array, span: int, step: int, floor: Floor, mean: Array, out: Array) -> None:
-    channels = pixels.shape[3]
-    line = span * channels
-    lines = pixels.reshape(pixels.shape[0], pixels.shape[1], -1)
-    for image, row, column in np.ndindex(out.shape[:3]):
-        descriptor = out[image, row, column]
-        left = column * step * channels
-        for i in range(span):
-            for k in range(line):
-                descriptor[i * line + k] = lines[image, row * step + i, left + k]
-        _normalise(descriptor, floor, mean)
-
-
-def pixel_descriptors(pixels: Array, span: int, step: int, floor: Floor, mean: Array) -> Array:
-    """Return each `span` x `span` patch, contrast-normalised, less `mean`."""
-    out = np.empty((*descriptor_map_shape(pixels, span, step), len(mean)), working_dtype)
-    _pixel_descriptors(pixels, span, step, floor, mean, out)
-    return out
-
-
-@kernel
-def _pool_quadrants(codes: Array, top: int, left: int, span: int, maximum: bool, out: Array) -> None:
-    size, half = codes.shape[2], (span + 1) // 2
-    weight = np.float32(1 / (half * half))
-    for quadrant in range(4):
-        first_row = top + (quadrant // 2) * (span - half)
-        first_column = left + (quadrant % 2) * (span - half)
-        pooled = out[quadrant * size : (quadrant + 1) * size]
-        for k in range(size):
-            pooled[k] = 0
-        for row in range(first_row, first_row + half):
-            for column in range(first_column, first_column + half):
-                code = codes[row, column]
-                if maximum:
-                    for k in range(size):
-                        pooled[k] = max(pooled[k], code[k])
-                else:
-                    for k in range(size):
-                        pooled[k] += weight * code[k]
-
-
-@kernel
-def _pooled_descriptors(
-    codes: Array, span: int, step: int, maximum: bool, root: bool, floor: Floor, mean: Array, out: Array
-) -> None:
-    for image, row, column in np.ndindex(out.shape[:3]):
-        descriptor = out[image, row, column]
-        _pool_quadrants(codes[image], row * step, column * step, span, maximum, descriptor)
-        if root:
-            for k in range(len(descriptor)):
-                descriptor[k] = np.sqrt(descriptor[k])
-        _normalise(descriptor, floor, mean)
-
-
-def pooled_descriptors(
-    codes: Array, span: int, step: int, maximum: bool, root: bool, floor: Floor, mean: Array
-) -> Array:
-    """Return each window's quadrant averages or maxima (or their roots), contrast-normalised, less `mean`.
-
-    Quadrants share the middle line of an odd `span`.
-    """
-    out = np.empty((*descriptor_map_shape(codes, span, step), len(mean)), working_dtype)
-    _pooled_descriptors(codes, span, step, maximum, root, floor, mean, out)
-    return out
 
 
 @kernel
@@ -94,88 +16,129 @@ def _distance(offset: np.float32, dot: np.float32) -> np.float32:
 
 
 @kernel
-def _triangle(whitened: Array, dots: Array, handicaps: Array, runs: Array, out: Array) -> None:
-    n_atoms = len(handicaps)
-    nearest = np.empty(n_atoms, np.float32)
-    for row in range(len(dots)):
-        descriptor, products = whitened[row], dots[row]
-        offset = np.float32(1)  # |y - d|² = |y|² + 1 - 2 (y·d - handicap)
-        for k in range(len(descriptor)):
-            offset += descriptor[k] * descriptor[k]
-        # Summing differences from |y| keeps the mean exact in single precision, however many atoms there are.
-        typical = np.sqrt(offset)
-        excess = np.float32(0)
-        for k in range(n_atoms):
-            nearest[k] = _distance(offset, products[k] - handicaps[k])
-            excess += nearest[k] - typical
-        threshold = typical + excess / np.float32(n_atoms)
+def _triangle_distances(descriptor: Array, products: Array, coding: Coding, out: Array) -> np.float32:
+    handicaps, runs = coding.handicaps, coding.runs
+    offset = np.float32(1)  # |y - d|² = |y|² + 1 - 2 (y·d - handicap)
+    for k in range(len(descriptor)):
+        offset += descriptor[k] * descriptor[k]
+    # Summing differences from |y| keeps the mean exact in single precision, however many atoms there are.
+    typical, excess = np.sqrt(offset), np.float32(0)
+    for k in range(len(handicaps)):
+        distance = out[k] = _distance(offset, products[k] - handicaps[k])
+        excess += distance - typical
 
-        written = 0
-        for run in range(len(runs)):
-            first_atom, count, first_view, n_views = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
-            code = out[row, written : written + count]
-            distances = nearest[first_atom : first_atom + count]
+    written = 0
+    for run in range(len(runs)):
+        first_atom, count, first_view, n_views = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
+        if n_views or written != first_atom:
+            best, own, handicap = out[written : written + count], products[first_atom:], handicaps[first_atom:]
             for k in range(count):
-                code[k] = max(threshold - distances[k], np.float32(0))
-            for view in range(n_views):
-                view_products = products[first_view + view * count : first_view + (view + 1) * count]
+                best[k] = own[k] - handicap[k]
+            for view in range(n_views):  # the nearest has the largest product
+                viewed = products[first_view + view * count :]
                 for k in range(count):
-                    code[k] = max(code[k], threshold - _distance(offset, view_products[k]))
-            written += count
-
-
-def triangle(whitened: Array, dots: Array, handicaps: Array, runs: np.ndarray) -> Array:
-    """Return triangle codes, pooled over views (Hui, eq. 4). May overwrite `dots`.
-
-    `dots` holds each descriptor's products with the base atoms, then with the view atoms, which have length 1.
-    `handicaps` is (|d|² - 1) / 2 for each base atom d. Each row of `runs`, (first atom, count, first view, number of
-    views), makes `count` codes; its views lie `count` columns apart.
-    """
-    in_place = dots.shape[1] == len(handicaps) == count_codes(runs)  # no views: a row is read before it is written
-    out = dots if in_place else np.empty((len(dots), count_codes(runs)), working_dtype)
-    _triangle(whitened, dots, handicaps, runs, out)
-    return out
+                    best[k] = max(best[k], viewed[k])
+            for k in range(count):
+                best[k] = _distance(offset, best[k])
+        written += count
+    return typical + excess / np.float32(len(handicaps))
 
 
 @kernel
-def _pool_boxes(values: Array, boxes: Array, maximum: bool, threshold: np.float32, n_signs: int) -> Array:
-    size = values.shape[3]
-    out = np.zeros((len(values), len(boxes), n_signs * size), np.float32)
+def _distances(descriptor: Array, products: Array, coding: Coding, out: Array) -> np.float32:
+    """Write each code's distance, and return the reach."""
+    if coding.triangle:
+        return _triangle_distances(descriptor, products, coding, out)
+    n_atoms = len(coding.handicaps)
+    for k in range(n_atoms):
+        out[k] = -products[k]
+    negatives = out[n_atoms:]
+    for k in range(len(negatives)):
+        negatives[k] = products[k]
+    return np.float32(-coding.threshold)
+
+
+@kernel
+def _encode(whitened: Array, panels: Array, coding: Coding, out: Array) -> None:
+    block = block_buffer(panels)
+    for first in range(0, len(whitened), BLOCK_ROWS):
+        rows = whitened[first : first + BLOCK_ROWS]
+        multiply(rows, panels, block)
+        for row in range(len(rows)):
+            code = out[first + row]
+            reach = _distances(rows[row], block[row], coding, code)
+            for k in range(len(code)):
+                code[k] = max(reach - code[k], np.float32(0))
+
+
+@kernel
+def _encode_and_pool(maps: Array, panels: Array, coding: Coding, boxes: Array, maxima: Array, out: Array) -> None:
+    _, height, width, depth = maps.shape
+    whitened, block, distances = maps.reshape(-1, depth), block_buffer(panels), aligned_zeros(out.shape[2])
+    for first in range(0, len(whitened), BLOCK_ROWS):
+        rows = whitened[first : first + BLOCK_ROWS]
+        multiply(rows, panels, block)
+        for index in range(len(rows)):
+            reach = _distances(rows[index], block[index], coding, distances)
+            image, place = divmod(first + index, height * width)
+            row, column = divmod(place, width)
+            for box in range(len(boxes)):
+                top, bottom, left, right = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
+                if top <= row < bottom and left <= column < right:
+                    pooled, weight = out[image, box], np.float32(1 / ((bottom - top) * (right - left)))
+                    if maxima[box]:
+                        for k in range(len(pooled)):
+                            pooled[k] = max(pooled[k], reach - distances[k])
+                    else:
+                        for k in range(len(pooled)):
+                            pooled[k] += weight * max(reach - distances[k], np.float32(0))
+
+
+class Codebook:
+    """A dictionary, made ready to code whitened descriptors."""
+
+    pooling_width = 0  # values that `pool` holds for each position, beyond its descriptor
+
+    def __init__(self, atoms: Array, coding: Coding) -> None:
+        self._panels, self._coding, self.n_codes = pack(atoms), coding, coding.count_codes()
+        self.encoding_width = self.n_codes  # and that `encode` holds
+
+    def encode(self, whitened: Array) -> Array:
+        """Return the map of codes."""
+        out = np.empty((*whitened.shape[:3], self.n_codes), working_dtype)
+        _encode(whitened.reshape(-1, whitened.shape[3]), self._panels, self._coding, out.reshape(-1, self.n_codes))
+        return out
+
+    def pool(self, whitened: Array, boxes: np.ndarray, maxima: np.ndarray) -> Array:
+        """Return (images, boxes, codes): each box's average, or its maximum if `maxima` says so. No map is stored."""
+        out = np.zeros((len(whitened), len(boxes), self.n_codes), np.float32)
+        _encode_and_pool(whitened, self._panels, self._coding, boxes, maxima, out)
+        return out
+
+
+@kernel
+def _pool_boxes(codes: Array, boxes: Array, maximum: bool) -> Array:
+    out = np.zeros((len(codes), len(boxes), codes.shape[3]), np.float32)
     for image, box in np.ndindex(out.shape[:2]):
         top, bottom, left, right = boxes[box]
-        weight = np.float32(1 / ((bottom - top) * (right - left)))
+        pooled, weight = out[image, box], np.float32(1 / ((bottom - top) * (right - left)))
         for row in range(top, bottom):
             for column in range(left, right):
-                value = values[image, row, column]
-                for half in range(n_signs):
-                    pooled, sign = out[image, box, half * size : (half + 1) * size], np.float32(1 - 2 * half)
-                    if maximum:
-                        for k in range(size):
-                            pooled[k] = max(pooled[k], sign * value[k] - threshold)
-                    else:
-                        for k in range(size):
-                            pooled[k] += weight * max(sign * value[k] - threshold, np.float32(0))
+                code = codes[image, row, column]
+                if maximum:
+                    for k in range(len(code)):
+                        pooled[k] = max(pooled[k], code[k])
+                else:
+                    for k in range(len(code)):
+                        pooled[k] += weight * code[k]
     return out
 
 
-def pool_boxes(values: Array, boxes: np.ndarray, power: float, threshold: float, split: bool) -> Array:
-    """Return (images, boxes, codes): the codes' p-norm mean (Jia, eq. 2) in each (top, bottom, left, right).
+def pool_boxes(codes: Array, boxes: np.ndarray, power: float) -> Array:
+    """Return (images, boxes, codes): the p-norm mean (Jia, eq. 2) in each (top, bottom, left, right).
 
-    The codes are max(0, values - threshold) and then, if `split`, max(0, -values - threshold). A `power` of 1 is the
-    average, and infinity the maximum.
+    Codes are not negative. A `power` of 1 is the average, and infinity the maximum.
     """
     if power in (1, np.inf):
-        return _pool_boxes(values, boxes, power != 1, np.float32(threshold), 1 + split)
-    codes = np.maximum((np.concatenate([values, -values], axis=3) if split else values) - np.float32(threshold), 0)
-    return pool_boxes(codes ** np.float32(power), boxes, 1, 0, False) ** np.float32(1 / power)
-
-
-@kernel
-def cluster_sums(rows: Array, clusters: Array, gains: Array, n_clusters: int) -> Array:
-    """Return each cluster's sum of its rows, weighted by their gains: the product Y Cᵀ of Hui's eq. 3."""
-    sums = np.zeros((n_clusters, rows.shape[1]), np.float32)
-    for member in range(len(rows)):
-        total, row, gain = sums[clusters[member]], rows[member], gains[member]
-        for k in range(len(row)):
-            total[k] += gain * row[k]
-    return sums
+        return _pool_boxes(codes, boxes, power != 1)
+    return _pool_boxes(codes ** np.float32(power), boxes, False) ** np.float32(1 / power)

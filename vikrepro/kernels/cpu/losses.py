@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from vikrepro.kernels import Array, Loss
+from vikrepro.kernels import LINE_SEARCH_STEPS, LINE_SEARCH_TOLERANCE, Array, Loss
 from vikrepro.kernels.cpu.runtime import BATCH_VALUES, for_each_batch, inlined, kernel
+
+_HUGE = 1e300
 
 
 @inlined
@@ -50,35 +52,53 @@ def _loss_terms(loss: Loss, signs: Array, shares: Array, scores: Array, residual
 
 
 @kernel
-def _loss_slopes(
-    loss: Loss, signs: Array, shares: Array, scores: Array, moved: Array, steps: Array, out: Array
-) -> None:
+def _slopes(loss: Loss, sign: Array, share: Array, score: Array, move: Array, step: float) -> tuple[float, float]:
     logistic, margin = loss
+    slope = bend = 0.0
+    for k in range(len(sign)):
+        _, first, second = _derivatives(logistic, margin - sign[k] * (score[k] + step * move[k]))
+        slope -= share[k] * first * sign[k] * move[k]
+        bend += share[k] * second * move[k] * move[k]
+    return slope, bend
+
+
+@kernel
+def _line_search(
+    loss: Loss, signs: Array, shares: Array, scores: Array, moved: Array, slope: Array, bend: Array, out: Array
+) -> None:
     for row in range(len(out)):
-        sign, share, score, move, step = signs[row], shares[row], scores[row], moved[row], steps[row, 0]
-        slope = bend = 0.0
-        for k in range(len(sign)):
-            _, first, second = _derivatives(logistic, margin - sign[k] * (score[k] + step * move[k]))
-            slope -= share[k] * first * sign[k] * move[k]
-            bend += share[k] * second * move[k] * move[k]
-        out[row, 0], out[row, 1] = slope, bend
+        step, low, high = 0.0, 0.0, _HUGE
+        for _ in range(LINE_SEARCH_STEPS):
+            first, second = _slopes(loss, signs[row], shares[row], scores[row], moved[row], step)
+            first, second = first + slope[row, 0] + step * bend[row, 0], second + bend[row, 0]
+            low, high = step if first < 0 else low, step if first > 0 else high
+            newton = step - first / max(second, 1 / _HUGE)
+            previous, step = step, newton if low <= newton <= high else (low + high) / 2
+            if abs(step - previous) <= LINE_SEARCH_TOLERANCE * step:
+                break
+        out[row, 0] = step
 
 
-def _sum_rows(function: Array, loss: Loss, *arrays: Array) -> tuple[Array, Array]:
+def _for_each_row(function: Array, loss: Loss, *arrays: Array) -> None:
     n_rows, n_examples = arrays[0].shape
-    out, size = np.empty((n_rows, 2)), max(1, BATCH_VALUES // 4 // n_examples)
-    for_each_batch(lambda rows: function(loss, *(array[rows] for array in arrays), out[rows]), n_rows, size)
-    return out[:, :1], out[:, 1:]
+    size = max(1, BATCH_VALUES // 4 // n_examples)
+    for_each_batch(lambda rows: function(loss, *(array[rows] for array in arrays)), n_rows, size)
 
 
 def loss_terms(loss: Loss, signs: Array, shares: Array, scores: Array) -> tuple[Array, Array, Array]:
     """Return each row's Σ shares × loss, its second derivative by a bias, and its derivative by each score."""
-    residuals = np.empty(scores.shape)
-    return *_sum_rows(_loss_terms, loss, signs, shares, scores, residuals), residuals
+    residuals, sums = np.empty(scores.shape), np.empty((len(scores), 2))
+    _for_each_row(_loss_terms, loss, signs, shares, scores, residuals, sums)
+    return sums[:, :1], sums[:, 1:], residuals
 
 
-def loss_slopes(
-    loss: Loss, signs: Array, shares: Array, scores: Array, moved: Array, steps: Array
-) -> tuple[Array, Array]:
-    """Return the first and second derivatives by t of each row's loss at scores + t moved, where t is its step."""
-    return _sum_rows(_loss_slopes, loss, signs, shares, scores, moved, steps)
+def line_search(
+    loss: Loss, signs: Array, shares: Array, scores: Array, moved: Array, slope: Array, bend: Array
+) -> Array:
+    """Return the t ≥ 0 that minimises the loss at scores + t moved, plus slope t + bend t² / 2, for each row.
+
+    The method is Newton's, with a bracket that keeps it from cycling.
+    """
+    steps = np.empty((len(scores), 1))
+    _for_each_row(_line_search, loss, signs, shares, scores, moved, slope, bend, steps)
+    return steps

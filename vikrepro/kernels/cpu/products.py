@@ -43,3 +43,13 @@ def product(vectors: Array, matrix: Array) -> Array:
     size = max(2, 2 * BATCH_VALUES // len(matrix))
     for_each_batch(lambda batch: _row_products(padded, rows[batch], out[batch]), len(rows), size)
     return np.ascontiguousarray(out.T[: len(vectors)])
+
+
+def row_dots(left: Array, right: Array) -> Array:
+    """Return a column with the inner product of each pair of rows."""
+    return np.einsum("ij,ij->i", left, right)[:, None]
+
+
+def column_means(matrix: Array) -> Array:
+    """Return each column's mean, in double precision."""
+    return matrix.mean(axis=0, dtype=np.float64)

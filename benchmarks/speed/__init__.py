@@ -1,0 +1,1 @@
+"""Time each operation beside its peers, at equal quality: python -m benchmarks.speed [part ...]."""
