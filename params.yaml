@@ -127,7 +127,7 @@ profiles:
     labels: {size: 6400, n_train: null, label_counts: [10, 40, 100, 400, 1000]}
     mnist_control: {dataset: mnist, size: 6400, n_train: null, variance_floor: 0.01}
     pooling: {size: 6400, n_train: null}
-    sensitivity: {size: 1600, n_patches: 100000, folds: 4, n_validation: 5000}
+    sensitivity: {size: 1600, n_patches: 100000}
     jia:
       dataset: cifar10
       n_train: null
