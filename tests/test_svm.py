@@ -87,10 +87,14 @@ def test_a_sampled_preconditioner_solves_many_sorted_examples_quickly(device):
     assert ours.n_iter_ < 30
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("n_vectors", [1, 3, 10, 21])
-def test_a_large_product_matches_numpys(n_vectors):
+def test_a_large_product_matches_numpys(n_vectors, order):
     random = np.random.default_rng(0)
-    vectors, matrix = random.normal(size=(n_vectors, 4099)), random.standard_normal((2051, 4099), np.float32).T
+    vectors, matrix = (
+        random.normal(size=(n_vectors, 4099)),
+        random.standard_normal((4099, 1051), np.float32).copy(order),
+    )
     assert_allclose(kernels.for_device("cpu").product(vectors, matrix), vectors @ matrix, atol=1e-3)
 
 

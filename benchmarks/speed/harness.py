@@ -36,16 +36,18 @@ class Bench:
         print("|", " | ".join(COLUMNS), "|\n|" + "---|" * len(COLUMNS), flush=True)
 
     def _measure_ceilings(self):
-        """Return the better of NumPy's or CuPy's rate and PyTorch's, for a large product and for a large read."""
-        side = 8192 if self.on_gpu else 4096
-        square = self.xp.random.rand(side, side).astype(self.device.working_dtype)
+        """Return the best of the libraries' rates and our own, for a large product and for a large read."""
+        side = 8192 if self.on_gpu else 3072
+        square = self.xp.random.randn(side, side).astype(self.device.working_dtype)
         other, tall = square.copy(), self.xp.ones((2**16, 4096), np.float32)
 
         def fastest(left, right):
             pairs = ((left, right), (self.tensor(left), self.tensor(right)))
             return min(self.time(lambda pair=pair: pair[0] @ pair[1])[0] for pair in pairs)
 
-        return 2 * side**3 / fastest(square, other), tall.nbytes / fastest(tall, tall[0])
+        multiply, out = self.device.Multiplier(other, square.dtype), self.xp.empty_like(square)
+        ours, *_ = self.time(lambda: self.device.fill_rows([out], lambda rows: [multiply(square[rows])], side // 8))
+        return 2 * side**3 / min(ours, fastest(square, other)), tall.nbytes / fastest(tall, tall[0])
 
     def images(self, kind="32 colour", count=None):
         """Return CIFAR-10's images on the host, or crops or enlargements of them, repeated as far as `count` needs."""

@@ -85,7 +85,7 @@ class Coder:
 
     def __init__(self, layer: Layer, device: ModuleType, **options: Any) -> None:
         self.field, self._mean = layer.field, device.to_device(layer.mean)
-        self._whitening = device.to_device(layer.whitening, device.working_dtype)
+        self._whitening = device.Multiplier(device.to_device(layer.whitening), device.working_dtype)
         coding = Coding(device.to_device(layer.handicaps), layer.runs, **options)
         self.book = self._make_book(device.to_device(layer.atoms), coding)
 
@@ -94,7 +94,7 @@ class Coder:
 
     def _whiten(self, below: Array) -> Array:
         descriptors = self.field.describe(below, self._mean)
-        return (descriptors.reshape(-1, self.field.size) @ self._whitening).reshape(*descriptors.shape[:3], -1)
+        return self._whitening(descriptors.reshape(-1, self.field.size)).reshape(*descriptors.shape[:3], -1)
 
     def encode(self, below: Array) -> Array:
         """Return the map of codes."""
@@ -152,8 +152,16 @@ def whitened_samples(
     patches: Patches, lower: Sequence[Layer], field: Field, floor: Floor, n_components: int | None = None
 ) -> tuple[Array, Array, Array]:
     """Return the patches' whitened descriptors, and the mean and the matrix that whiten them."""
-    zero = kernels.for_array(patches.images).xp.zeros(field.size, np.float32)
-    samples = describe_patches(patches, lower, field, mean=zero)
+    device = kernels.for_array(patches.images)
+    samples = describe_patches(patches, lower, field, mean=device.xp.zeros(field.size, np.float32))
     mean, whitening = fit_whitening(samples, floor, n_components)
-    samples -= mean
-    return samples @ whitening.astype(samples.dtype), mean, whitening
+    whiten = device.Multiplier(whitening, device.working_dtype)
+    whitened = (
+        samples
+        if whitening.shape[1] == field.size
+        else device.large_array((len(samples), whitening.shape[1]), device.working_dtype)
+    )
+    device.fill_rows(
+        [whitened], lambda rows: [whiten(samples[rows] - mean)], max(1, device.batch_values() // 4 // field.size)
+    )
+    return whitened, mean, whitening

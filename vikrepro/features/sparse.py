@@ -1,5 +1,7 @@
 """Sparse codes, by orthogonal matching pursuit or the lasso, and the dictionaries that are learned for them."""
 
+from collections.abc import Callable
+
 import numpy as np
 from sklearn.utils import gen_batches
 
@@ -53,24 +55,24 @@ class LassoEncoder:
     """Gives each row x the s that minimises |x - s D|² / 2 + penalty |s|₁, for unit atoms D on either device."""
 
     def __init__(self, atoms: Array, penalty: float) -> None:
-        self.atoms, self.penalty, self.gram = atoms, penalty, atoms @ atoms.T
+        self.atoms, self.penalty, self._device = atoms, penalty, kernels.for_array(atoms)
+        self._correlate = self._device.Multiplier(atoms.T, np.float32)
+        self.gram = self._map_rows(self._correlate, atoms)
+
+    def _map_rows(self, function: Callable[[Array], Array], samples: Array) -> Array:
+        device, out = self._device, self._device.xp.empty((len(samples), len(self.atoms)), np.float32)
+        size = max(device.MIN_BATCH_ROWS, device.batch_values() // 8 // len(self.atoms))
+        device.fill_rows([out], lambda rows: [function(samples[rows])], size)
+        return out
 
     def encode_batch(self, samples: Array) -> Array:
         """Return some rows' codes, computed on one thread."""
-        correlations = samples.astype(np.float32, copy=False) @ self.atoms.T
         tolerance, rank = _LASSO_TOLERANCE * self.penalty, min(self.atoms.shape)
-        return kernels.for_array(samples).lasso(correlations, self.gram, self.penalty, tolerance, rank)
+        return self._device.lasso(self._correlate(samples), self.gram, self.penalty, tolerance, rank)
 
     def encode(self, samples: Array) -> Array:
         """Return any number of rows' codes."""
-        device = kernels.for_array(samples)
-        codes = device.xp.empty((len(samples), len(self.atoms)), np.float32)
-
-        def fill(rows: slice) -> None:
-            codes[rows] = self.encode_batch(samples[rows])
-
-        device.for_each_batch(fill, len(samples), max(1, device.batch_values() // 8 // len(self.atoms)))
-        return codes
+        return self._map_rows(self.encode_batch, samples)
 
 
 def lasso_dictionary(

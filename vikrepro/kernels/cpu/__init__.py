@@ -7,6 +7,7 @@ from vikrepro.kernels.cpu.clusters import best_atoms, cluster_sums
 from vikrepro.kernels.cpu.codes import Codebook, pool_boxes
 from vikrepro.kernels.cpu.descriptors import pixel_descriptors, pooled_descriptors
 from vikrepro.kernels.cpu.losses import line_search, loss_terms
+from vikrepro.kernels.cpu.panels import Multiplier
 from vikrepro.kernels.cpu.products import column_means, product, row_dots
 from vikrepro.kernels.cpu.rectangles import TILE_CODES, pool_chosen, pool_rectangles
 from vikrepro.kernels.cpu.runtime import (
@@ -28,6 +29,7 @@ __all__ = [
     "NAME",
     "TILE_CODES",
     "Codebook",
+    "Multiplier",
     "batch_values",
     "best_atoms",
     "cluster_sums",

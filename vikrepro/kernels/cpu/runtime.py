@@ -16,7 +16,7 @@ NAME = "cpu"
 xp = np
 working_dtype = np.float32
 BATCH_VALUES = 2**21
-MIN_BATCH_ROWS = 512  # rows that repay BLAS for packing a whitening matrix
+MIN_BATCH_ROWS = 192  # rows that repay reading a dictionary
 
 kernel = numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
 inlined = numba.njit(inline="always")

@@ -8,7 +8,7 @@ from vikrepro.kernels.gpu.clusters import best_atoms, cluster_sums
 from vikrepro.kernels.gpu.codes import Codebook, pool_boxes
 from vikrepro.kernels.gpu.descriptors import pixel_descriptors, pooled_descriptors
 from vikrepro.kernels.gpu.losses import line_search, loss_terms
-from vikrepro.kernels.gpu.products import column_means, product, row_dots
+from vikrepro.kernels.gpu.products import Multiplier, column_means, product, row_dots
 from vikrepro.kernels.gpu.rectangles import TILE_CODES, pool_chosen, pool_rectangles
 from vikrepro.kernels.gpu.runtime import (
     MIN_BATCH_ROWS,
@@ -30,6 +30,7 @@ __all__ = [
     "NAME",
     "TILE_CODES",
     "Codebook",
+    "Multiplier",
     "batch_values",
     "best_atoms",
     "cluster_sums",

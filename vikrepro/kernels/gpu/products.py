@@ -1,4 +1,4 @@
-"""The solver's products."""
+"""Matrix products, and sums along rows and columns."""
 
 import cupy
 import numpy as np
@@ -14,6 +14,17 @@ def launch_rows(name: str, shape: tuple[int, int], *arguments: Array) -> None:
     n_threads = min(MAX_THREADS, WARP * (1 + shape[1] // (WARP * _VALUES_A_THREAD)))
     contiguous = (cupy.ascontiguousarray(each) if isinstance(each, cupy.ndarray) else each for each in arguments)
     launch_blocks(f"rows.{name}", shape[0], n_threads, shape[1], *contiguous)
+
+
+class Multiplier:
+    """A matrix, made ready for many products in the precision of `dtype`."""
+
+    def __init__(self, matrix: Array, dtype: type) -> None:
+        self._matrix = matrix.astype(dtype, copy=False)
+
+    def __call__(self, rows: Array) -> Array:
+        """Return rows @ matrix."""
+        return rows.astype(self._matrix.dtype, copy=False) @ self._matrix
 
 
 def product(vectors: Array, matrix: Array) -> Array:
