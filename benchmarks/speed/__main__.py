@@ -8,7 +8,7 @@ PARTS = ("patches", "network", "fit", "kmeans", "svm", "lasso", "graft", "scalin
 parser = argparse.ArgumentParser(description=speed.__doc__)
 parser.add_argument("parts", nargs="*", metavar="part", help=f"any of {', '.join(PARTS)}; by default all")
 parser.add_argument("--device", choices=("auto", "cpu", "gpu"), default="auto")
-parser.add_argument("--images", type=int, help="in the large inputs to `transform`; by default 60,000, or 480 on a CPU")
+parser.add_argument("--images", type=int, help="in the large inputs to `transform`; by default 60,000, or 960 on a CPU")
 parser.add_argument("--alone", action="store_true", help="leave the peers out")
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):

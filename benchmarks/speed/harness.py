@@ -14,7 +14,7 @@ from vikrepro import PatchFeatures, VIKNetwork, kernels
 from vikrepro.datasets import load_cifar10
 
 COLUMNS = ("operation", "by", "seconds", "× ours", "peak GiB", "of ceiling", "quality")
-_TRIES, _ENOUGH_SECONDS = 5, 2.0
+_TRIES, _ENOUGH_SECONDS, _SECOND_TRY_SECONDS = 5, 3, 15
 
 
 class Bench:
@@ -24,7 +24,7 @@ class Bench:
         self.device, self.peers, self.data = kernels.for_device(device), peers, load_cifar10()
         self.on_gpu, self.xp = self.device.NAME == "gpu", self.device.xp
         self.options = {"device": self.device.NAME, "random_state": 0}
-        self.n_images = n_images or (60_000 if self.on_gpu else 480)
+        self.n_images = n_images or (60_000 if self.on_gpu else 960)
         self.n_patches = 400_000 if self.on_gpu else 40_000
         self._fitted = cache(lambda fit, *arguments, **changes: fit(*arguments, **changes))
         self.flop_rate, self.byte_rate = self._measure_ceilings()
@@ -37,17 +37,17 @@ class Bench:
 
     def _measure_ceilings(self):
         """Return the best of the libraries' rates and our own, for a large product and for a large read."""
-        side = 8192 if self.on_gpu else 3072
-        square = self.xp.random.randn(side, side).astype(self.device.working_dtype)
-        other, tall = square.copy(), self.xp.ones((2**16, 4096), np.float32)
+        size, depth = (8192, 8192) if self.on_gpu else (6144, 1024)
+        random, dtype = self.xp.random.default_rng(0), self.device.working_dtype
+        rows, matrix = (random.standard_normal(shape).astype(dtype) for shape in ((size, depth), (depth, size)))
+        multiply, tall = self.device.Multiplier(matrix, dtype), self.xp.ones((2**16, 4096), np.float32)
 
         def fastest(left, right):
             pairs = ((left, right), (self.tensor(left), self.tensor(right)))
             return min(self.time(lambda pair=pair: pair[0] @ pair[1])[0] for pair in pairs)
 
-        multiply, out = self.device.Multiplier(other, square.dtype), self.xp.empty_like(square)
-        ours, *_ = self.time(lambda: self.device.fill_rows([out], lambda rows: [multiply(square[rows])], side // 8))
-        return 2 * side**3 / min(ours, fastest(square, other)), tall.nbytes / fastest(tall, tall[0])
+        ours, *_ = self.time(lambda: self.device.for_each_batch(lambda some: multiply(rows[some]), size, size // 32))
+        return 2 * size**2 * depth / min(ours, fastest(rows, matrix)), tall.nbytes / fastest(tall, tall[0])
 
     def images(self, kind="32 colour", count=None):
         """Return CIFAR-10's images on the host, or crops or enlargements of them, repeated as far as `count` needs."""
@@ -64,7 +64,7 @@ class Bench:
         return self._fitted(self._fit_patch_features, n_codes, kind, **changes)
 
     def _fit_network(self, kind, **changes):
-        return VIKNetwork(n_patches=self.n_patches // 4, **self.options, **changes).fit(self.images(kind, 5000))
+        return VIKNetwork(n_patches=40_000, **self.options, **changes).fit(self.images(kind, 5000))
 
     def _fit_patch_features(self, n_codes, kind, **changes):
         features = PatchFeatures(n_codes, n_patches=100_000, n_iterations=10, **self.options, **changes)
@@ -101,10 +101,10 @@ class Bench:
         readings.append(read())
 
     def time(self, work):
-        """Return the best of five tries, or of as many as start within two seconds; the GiB added; and the result."""
+        """Return the best of up to five tries, and of at least two unless the first is long; the GiB added; and the result."""
         times = []
         with self._memory_readings() as readings:
-            while len(times) < _TRIES and (sum(times) < _ENOUGH_SECONDS or (self.on_gpu and len(times) < 2)):
+            while len(times) < _TRIES and sum(times) < (_ENOUGH_SECONDS if len(times) > 1 else _SECOND_TRY_SECONDS):
                 result = None
                 self._wait()
                 started = time.perf_counter()

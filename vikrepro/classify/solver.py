@@ -1,5 +1,6 @@
 """The linear classifiers' solver: preconditioned conjugate gradients with line searches, on many problems at once."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,11 @@ def minimise(space: Space, problems: Problems, tol: float, max_iter: int, start:
     A row has converged when |gradient|² / (2 alpha), which bounds its distance from the minimum once the bias is
     optimal, and the bias's own Newton decrement are together under `tol` times its objective.
     """
+    with problems.device.threads_for_kernels() if space.features.dtype == np.float32 else nullcontext():
+        return _minimise(space, problems, tol, max_iter, start)
+
+
+def _minimise(space: Space, problems: Problems, tol: float, max_iter: int, start: Solution | None) -> Solution:
     xp, alpha, shape = space.xp, problems.alpha, problems.signs.shape
     dot = problems.device.row_dots
     vectors, biases, scores, *_ = start or (xp.zeros((shape[0], space.size)), xp.zeros((shape[0], 1)), xp.zeros(shape))

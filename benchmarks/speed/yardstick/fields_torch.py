@@ -77,7 +77,7 @@ def fit_linear(x, signs, penalty, loss, start=None, iters=200, goal=None):
 
     def objective():
         solver.zero_grad()
-        margin = signs * (x @ w[:-1] + w[-1])
+        margin = signs * ((w[:-1].T.contiguous() @ x.T).T + w[-1])  # this way round, the backward pass is faster
         each = F.softplus(1 - margin) if loss == "bnll" else (1 - margin).relu().square()
         value = each.sum() / len(x) + penalty * w[:-1].square().sum()
         if goal is not None and value <= goal:

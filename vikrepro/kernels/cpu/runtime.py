@@ -1,8 +1,10 @@
 """How work runs on a CPU: its arrays, its compiler settings, and one batch a thread."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import numba
@@ -20,6 +22,8 @@ MIN_BATCH_ROWS = 192  # rows that repay reading a dictionary
 
 kernel = numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
 inlined = numba.njit(inline="always")
+
+_own_threads = ContextVar("own_threads", default=0)
 
 
 def batch_values() -> int:
@@ -48,17 +52,35 @@ def _blas() -> ThreadpoolController:
 
 
 def _count_threads() -> int:
-    return min((library.num_threads for library in _blas().lib_controllers), default=os.cpu_count() or 1)
+    allowed = (library.num_threads for library in _blas().lib_controllers)
+    return _own_threads.get() or min(allowed, default=os.cpu_count() or 1)
+
+
+@contextmanager
+def threads_for_kernels() -> Iterator[None]:
+    """Give BLAS's threads to these kernels. After each of its products they would spin, and take the cores' time."""
+    token = _own_threads.set(_count_threads())
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _own_threads.reset(token)
+
+
+@cache
+def _pool(n_threads: int, process: int) -> ThreadPoolExecutor:
+    """A forked `process` needs threads of its own. Work that a thread starts stays on it."""
+    return ThreadPoolExecutor(n_threads, initializer=_own_threads.set, initargs=(1,))
 
 
 def for_each_batch(work: Callable[[slice], None], n_items: int, batch_size: int) -> None:
     """Call `work` on consecutive slices, on as many threads as BLAS may use."""
-    if 0 < n_items <= batch_size:
-        work(slice(0, n_items))
+    if n_items <= batch_size or _count_threads() == 1:
+        for batch in gen_batches(n_items, batch_size):
+            work(batch)
         return
-    n_threads = _count_threads()
-    with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(work, gen_batches(n_items, batch_size)))
+    with threads_for_kernels():
+        list(_pool(_count_threads(), os.getpid()).map(work, gen_batches(n_items, batch_size)))
 
 
 def fill_rows(outs: Sequence[Array], compute: Callable[[slice], Sequence[Array]], batch_size: int) -> None:

@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,7 @@ working_dtype = np.float16
 MIN_BATCH_ROWS = 4096
 WARP, MAX_THREADS = 32, 1024
 OPTIONS = ("--std=c++17", "--use_fast_math", "--device-as-default-execution-space")
+threads_for_kernels = nullcontext
 
 _WARPS_A_BLOCK = 4
 _MAX_BATCH_VALUES, _BYTES_A_BATCH_VALUE = 2**29, 64
