@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: repro test lint lab notebooks setup clean
+.PHONY: repro test lint wheel bench gpu lab notebooks setup clean
 
 # DVC reads the profile from params.yaml, so that line is set for the run and then put back.
 repro: $(READY)
@@ -26,6 +26,24 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Install the package outside the checkout, from a wheel and from git, and run the README's example.
+wheel: $(READY)
+	$(BIN)/python tests/check_install.py
+
+bench: $(READY)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# Test, sanitise and time the GPU code. Needs CuPy in .venv, and NVIDIA's compute-sanitizer on the PATH.
+gpu: $(READY)
+	$(BIN)/python -c 'import vikrepro.kernels as k; k.for_device("gpu")'
+	$(BIN)/python -c 'import vikrepro.datasets as d; d.load_cifar10()'
+	VIKREPRO_DATA="$$($(BIN)/python -c 'import vikrepro.datasets as d; print(d.data_home())')" $(BIN)/pytest tests
+	set -e; for tool in memcheck racecheck; do compute-sanitizer --tool $$tool --error-exitcode 1 \
+	$(BIN)/pytest -q -k 'gpu and not emulated' tests/test_kernels.py tests/test_network.py tests/test_sift.py \
+	tests/test_receptive_fields.py; done
+	$(MAKE) bench ARGS="--device gpu"
 
 lab: $(READY)
 	$(BIN)/jupyter lab

@@ -2,5 +2,15 @@
 
 from vikrepro.classify import L2SVM, L2SVMCV, ReceptiveFieldClassifier
 from vikrepro.features import PatchFeatures, SiftFeatures, VIKNetwork
+from vikrepro.storage import load, save
 
-__all__ = ["L2SVM", "L2SVMCV", "PatchFeatures", "ReceptiveFieldClassifier", "SiftFeatures", "VIKNetwork"]
+__all__ = [
+    "L2SVM",
+    "L2SVMCV",
+    "PatchFeatures",
+    "ReceptiveFieldClassifier",
+    "SiftFeatures",
+    "VIKNetwork",
+    "load",
+    "save",
+]

@@ -1,6 +1,8 @@
 """The clock, the memory gauge, the machine's ceilings and the table."""
 
+import ctypes
 import gc
+import platform
 import threading
 import time
 from contextlib import contextmanager
@@ -40,13 +42,16 @@ class Bench:
         size, depth = (8192, 8192) if self.on_gpu else (6144, 1024)
         random, dtype = self.xp.random.default_rng(0), self.device.working_dtype
         rows, matrix = (random.standard_normal(shape).astype(dtype) for shape in ((size, depth), (depth, size)))
-        multiply, tall = self.device.Multiplier(matrix, dtype), self.xp.ones((2**16, 4096), np.float32)
+        tall = self.xp.ones((2**16, 4096), np.float32)
 
         def fastest(left, right):
             pairs = ((left, right), (self.tensor(left), self.tensor(right)))
             return min(self.time(lambda pair=pair: pair[0] @ pair[1])[0] for pair in pairs)
 
-        ours, *_ = self.time(lambda: self.device.for_each_batch(lambda some: multiply(rows[some]), size, size // 32))
+        # On a CPU our own product is fastest with operands that stay in the cache.
+        block, repeats = (rows, 1) if self.on_gpu else (rows[:96], 64 * size // 192)
+        multiply = self.device.Multiplier(matrix if self.on_gpu else matrix[:, :192], dtype)
+        ours, *_ = self.time(lambda: self.device.for_each_batch(lambda _: multiply(block), repeats, 1))
         return 2 * size**2 * depth / min(ours, fastest(rows, matrix)), tall.nbytes / fastest(tall, tall[0])
 
     def images(self, kind="32 colour", count=None):
@@ -84,6 +89,8 @@ class Bench:
     def _memory_readings(self):
         """On a GPU, both libraries' pools keep what they have once held. The host's memory is sampled."""
         gc.collect()
+        if platform.libc_ver()[0] == "glibc":  # which keeps freed memory, and would hide its reuse
+            ctypes.CDLL(None).malloc_trim(0)
         if self.on_gpu:
             self.xp.get_default_memory_pool().free_all_blocks()
             torch.cuda.empty_cache()
@@ -101,7 +108,7 @@ class Bench:
         readings.append(read())
 
     def time(self, work):
-        """Return the best of up to five tries, and of at least two unless the first is long; the GiB added; and the result."""
+        """Return the best of two to five tries, or of one if it is long; the GiB that they add; and the result."""
         times = []
         with self._memory_readings() as readings:
             while len(times) < _TRIES and sum(times) < (_ENOUGH_SECONDS if len(times) > 1 else _SECOND_TRY_SECONDS):

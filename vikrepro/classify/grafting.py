@@ -51,7 +51,7 @@ class Model:
     def __init__(self, candidates: Candidates, problems: Problems, capacity: int) -> None:
         self.candidates, self.problems, self.device = candidates, problems, candidates.device
         xp, n_problems = self.device.xp, len(problems.signs)
-        self.selected = np.empty(0, np.int64)
+        self.selected, self.n_iterations = np.empty(0, np.int64), 0
         self._rows = self.device.large_array((capacity, candidates.n_images), np.float32)
         self._weights = xp.zeros((n_problems, capacity))
         self.biases, self.scores = xp.zeros((n_problems, 1)), xp.zeros(problems.signs.shape)
@@ -85,6 +85,7 @@ class Model:
         start = Solution(self._weights[:, which], self.biases, self.scores)
         solution = minimise(FeatureSpace(self._rows[which].T, centred=True), self.problems, tol, max_iter, start)
         self._weights[:, which], self.biases, self.scores = solution.vectors, solution.biases, solution.scores
+        self.n_iterations += solution.n_iterations
         return solution
 
     def steepness(self, gradient: Array, places: np.ndarray, columns: np.ndarray) -> np.ndarray:

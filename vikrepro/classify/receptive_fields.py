@@ -19,13 +19,14 @@ from vikrepro.classify.grafting import SCHEDULES, Model, graft
 from vikrepro.classify.linear import LinearClassifier, check_finite, check_penalty, one_against_all, winners
 from vikrepro.classify.solver import LOSSES, Problems
 from vikrepro.classify.structured import minimise_structured
+from vikrepro.kernels.memory import check_memory
 
 log = logging.getLogger(__name__)
 
 SELECTIONS = ("graft", "random", "all", "l1inf")
 MAX_GRID = 12
 _CELL_FORMAT: dict[str, Any] = {"dtype": [np.float32, np.float16], "order": "C", "ensure_all_finite": False}
-_CHUNK_VALUES = 2**24
+_CHUNK_VALUES = 2**23
 
 
 class Stage(NamedTuple):
@@ -53,9 +54,10 @@ class ReceptiveFieldClassifier(LinearClassifier):
         Features that "graft" and "random" select. The fit holds them for every image, in single precision.
     selection : "graft", "random", "all" or "l1inf"
         "l1inf" minimises eq. 4 whole. It and "all" hold every candidate, and so suit small problems.
-    schedule : "fast" or "paper"
+    schedule : "fast", "coarse" or "paper"
         "paper" scores every candidate before each single feature. "fast" does so after each 15% of growth, grafts
-        from a shortlist in between, and then retrains all the features a little.
+        from a shortlist in between, and then retrains all the features a little. "coarse" does the same in
+        fewer and larger steps.
     active_size : int
         Selected features that are retrained along with the new ones (eq. 8).
     refit : bool
@@ -87,6 +89,8 @@ class ReceptiveFieldClassifier(LinearClassifier):
         The weights of those features as they are, not standardised.
     objective_ : float
         The objective, without the L1,∞ term.
+    n_iter_ : int
+        The solver's iterations, in all its runs.
     stages_ : list of Stage
         The model at each checkpoint, and the final one.
     """
@@ -135,6 +139,9 @@ class ReceptiveFieldClassifier(LinearClassifier):
         features, target = self._check_data(X, y, **_CELL_FORMAT)
         labels, cells = self._learn_classes(target), self._as_cells(features)
         sizes = self._stage_sizes(len(rectangles(self.grid)) * cells.shape[2])
+        if device.NAME == "cpu":
+            job = f"Holding {sizes[-1]:,} features of {len(cells):,} images"
+            check_memory(4 * sizes[-1] * len(cells), job, "Select fewer features, or pass fewer images.")
         candidates = Candidates(kernels.move(cells, device), self.grid, self.variance_floor)
         signs, shares = device.to_device(one_against_all(labels)), device.xp.full((1, len(labels)), 1 / len(labels))
         model = Model(candidates, Problems(self.loss, signs, shares, float(self.alpha)), capacity=sizes[-1])
@@ -150,7 +157,7 @@ class ReceptiveFieldClassifier(LinearClassifier):
                 Stage(len(selected), *weights, model.objective(), accuracy, time.perf_counter() - started)
             )
         self.coef_, self.intercept_, self.objective_ = self.stages_[-1][1:4]
-        self._selected = model.selected
+        self._selected, self.n_iter_ = model.selected, model.n_iterations
         fields = describe_features(model.selected, self.grid, candidates.n_codes)
         self.fields_ = pd.DataFrame(fields, columns=["code", "top", "bottom", "left", "right"])
         return self
@@ -176,7 +183,7 @@ class ReceptiveFieldClassifier(LinearClassifier):
         for images in gen_batches(len(cells), max(1, _CHUNK_VALUES // max(1, len(self._selected)))):
             pooled = kernels.for_array(cells).to_host(pool_features(cells[images], self.grid, self._selected))
             for index, stage in enumerate(stages):
-                scores[index, images] = (stage.coef.astype(np.float32) @ pooled[: stage.n_features]).T + stage.intercept
+                scores[index, images] = (stage.coef @ pooled[: stage.n_features]).T + stage.intercept
         return scores
 
     def _grow(self, model: Model, sizes: list[int]) -> Iterator[None]:
@@ -185,6 +192,7 @@ class ReceptiveFieldClassifier(LinearClassifier):
             rows = model.candidates.take(np.arange(sizes[-1]))
             solution = minimise_structured(rows, model.problems, self.sparsity, self.tol, self.max_iter)
             self._warn_unless_converged(solution, self.alpha)
+            model.n_iterations += solution.n_iterations
             used = model.device.xp.flatnonzero(solution.vectors.any(axis=0))
             model.add(model.device.to_host(used), rows[used])
             model.weights[:], model.biases, model.scores = solution.vectors[:, used], solution.biases, solution.scores

@@ -15,7 +15,7 @@ from vikrepro.classify.linear import LinearClassifier, check_penalty, one_agains
 from vikrepro.classify.solver import Problems, Solution, minimise
 from vikrepro.classify.spaces import Space, cheapest_space
 
-_FLOATS = [np.float32, np.float64]
+_FLOATS: list[type] = [np.float32, np.float64]
 
 
 class _SquaredHingeClassifier(LinearClassifier):

@@ -1,6 +1,5 @@
 """CIFAR-10 (Alex Krizhevsky, Vinod Nair and Geoffrey Hinton), in its binary or its Python layout."""
 
-import codecs
 import io
 import os
 import pickle
@@ -31,16 +30,29 @@ _PLANES = (3, 32, 32)
 _RECORD_BYTES = 1 + 3 * 32 * 32  # a label, then the planes
 
 
+class _Pickled:
+    """Records how a pickle would build a NumPy array or type. The real classes could be made to read any memory."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
+        _, shape, kind, transposed, content = self.state
+        content = content.encode("latin1") if isinstance(content, str) else content
+        return np.frombuffer(content, str(kind.arguments[0])).reshape(shape, order="F" if transposed else "C")
+
+
 class _ArrayUnpickler(pickle.Unpickler):
-    """Builds NumPy arrays and plain containers, and refuses everything that could run code."""
+    """Builds plain containers and records of arrays, and refuses everything that could run code."""
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) == ("_codecs", "encode"):  # how Python 3 writes bytes for Python 2
-            return codecs.encode
-        if module.partition(".")[0] == "numpy":
-            allowed = {"ndarray": np.ndarray, "dtype": np.dtype, "_reconstruct": np.empty(0).__reduce__()[0]}
-            if name in allowed:
-                return allowed[name]
+            return lambda text, _: text.encode("latin1")
+        if module.partition(".")[0] == "numpy" and name in ("ndarray", "dtype", "_reconstruct"):
+            return type(name, (_Pickled,), {})  # a class of its own, since a pickle can alter one
         raise pickle.UnpicklingError(f"it refers to {module}.{name}, which is not array data")
 
 

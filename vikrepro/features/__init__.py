@@ -1,8 +1,8 @@
 """Patches, whitening, dictionaries, codes and views, and the estimators built from them."""
 
-from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES
+from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES, Invariance
 from vikrepro.features.network import VIKNetwork
 from vikrepro.features.patch_features import PatchFeatures
 from vikrepro.features.sift_features import SiftFeatures
 
-__all__ = ["INVARIANCES", "PAPER_INVARIANCES", "PatchFeatures", "SiftFeatures", "VIKNetwork"]
+__all__ = ["INVARIANCES", "PAPER_INVARIANCES", "Invariance", "PatchFeatures", "SiftFeatures", "VIKNetwork"]

@@ -7,13 +7,16 @@ from numpy.typing import ArrayLike
 
 from vikrepro import kernels
 from vikrepro.kernels import Array
+from vikrepro.kernels.memory import MAX_SIDE, check_memory
 
 WHITE = 255
 _FLOAT_SLACK = 0.5  # resampling overshoots 0 and 1 a little; other scales, such as 0-255 or ±1, miss by more
 
 
-def check_images(images: ArrayLike, min_side: int) -> Array:
+def check_images(images: ArrayLike, min_side: int, max_side: float = MAX_SIDE) -> Array:
     """Return `images` as (N, H, W, C) without copying them, or raise an error that names what is wrong."""
+    if isinstance(images, list | tuple) and len({np.shape(image) for image in images}) > 1:
+        raise ValueError("The images differ in size. `load_folder` and `load_images` bring them to one.")
     stack = kernels.for_array(images).xp.asarray(images)
     shape = stack.shape
     if stack.ndim == 3:
@@ -24,6 +27,8 @@ def check_images(images: ArrayLike, min_side: int) -> Array:
         raise ValueError(f"Images of shape {shape} have over 4 channels. If channels come first, move them last.")
     if min(stack.shape[1:3]) < min_side:
         raise ValueError(f"Images must be at least {min_side} pixels a side; (N, H, W[, C]) is {shape}.")
+    if max(stack.shape[1:3]) > max_side:
+        raise ValueError(f"Images must be at most {max_side} pixels a side; (N, H, W[, C]) is {shape}. Reduce them.")
     if stack.dtype.kind == "f":
         low, high = float(stack.min()), float(stack.max())
         if not np.isfinite([low, high]).all():
@@ -39,7 +44,7 @@ def check_shape(images: ArrayLike, shape: tuple[int, ...]) -> Array:
     """Return checked images, which must have the shape (H, W, C) that an estimator was fitted to."""
     stack = check_images(images, min_side=1)
     if stack.shape[1:] != shape:
-        raise ValueError(f"This estimator takes images of shape (H, W, C) = {shape}, not {stack.shape[1:]}.")
+        raise ValueError(f"The images must have the fitted shape (H, W, C) = {shape}, not {stack.shape[1:]}.")
     return stack
 
 
@@ -47,6 +52,14 @@ def where_features_go(images: Array, device: ModuleType) -> tuple[Array, ModuleT
     """Return images that `device` can read, and the module of their features: CuPy only from CuPy on a GPU."""
     source = kernels.for_array(images)
     return (images, device.xp) if source is device else (source.to_host(images), np)
+
+
+def empty_features(n_images: int, width: int, dtype: type | str, xp: ModuleType = np) -> Array:
+    """Return the array that an estimator's `transform` fills."""
+    if xp is np:
+        job = f"{width:,} features of {n_images:,} images"
+        check_memory(n_images * int(width) * np.dtype(dtype).itemsize, job, "Transform fewer images at a time.")
+    return xp.empty((n_images, width), dtype)
 
 
 def to_pixels(images: Array) -> Array:

@@ -1,7 +1,10 @@
-"""The eleven invariances that Hui's Table 1 lists as directly modelled, each a set of image transforms."""
+"""The eleven invariances that Hui's Table 1 lists as directly modelled, each a set of transforms; and your own."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 
 class Transform(NamedTuple):
@@ -42,3 +45,42 @@ INVARIANCES: dict[str, tuple[Transform, ...]] = {
     "invert": (Transform(invert=True),),
 }
 PAPER_INVARIANCES = ("rotate45", "rotate90", "mirror", "invert")  # the four that §3.2 selects
+
+AnyTransform: TypeAlias = Transform | Callable[[np.ndarray], np.ndarray]
+
+
+class Invariance(NamedTuple):
+    """Some transforms whose views an atom pools over.
+
+    A function takes patches of shape (N, side, side, C), as floats from 0 to 1, and returns them transformed.
+    """
+
+    name: str
+    transforms: Sequence[AnyTransform]
+
+
+NO_INVARIANCE = Invariance("none", ())
+
+
+def name_of(function: Any) -> str:
+    """Return what `columns_` and error messages call a function, a partial one, or another object."""
+    function = getattr(function, "func", function)
+    return str(getattr(function, "__name__", None) or getattr(function, "name", type(function).__name__))
+
+
+def check_invariances(entries: Any) -> list[Invariance]:
+    """Read an estimator's `invariances`: names from `INVARIANCES`, functions, and `Invariance`s."""
+    error = ValueError(f"invariances must be a sequence of functions, or of {', '.join(INVARIANCES)}; not {entries!r}.")
+
+    def read(entry: Any) -> Invariance:
+        if isinstance(entry, str) and entry in INVARIANCES:
+            return Invariance(entry, INVARIANCES[entry])
+        if callable(entry):
+            return Invariance(name_of(entry), (entry,))
+        if isinstance(entry, Invariance) and all(callable(each) or isinstance(each, Transform) for each in entry[1]):
+            return entry
+        raise error
+
+    if isinstance(entries, str) or not np.iterable(entries):
+        raise error
+    return [read(entry) for entry in entries]

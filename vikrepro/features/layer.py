@@ -10,11 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from vikrepro import kernels
-from vikrepro.features.invariances import IDENTITY, Transform
+from vikrepro.features.invariances import IDENTITY, AnyTransform
 from vikrepro.features.patches import Patches
 from vikrepro.features.pooling import Pooling
 from vikrepro.features.whitening import fit_whitening
 from vikrepro.kernels import Array, Coding, Floor
+from vikrepro.kernels.memory import check_memory
 
 PIXEL_FLOOR, CODE_FLOOR = Floor(variance=10.0), Floor(variance=1e-3)  # so that a flat region stays flat
 
@@ -33,7 +34,9 @@ class Field:
 
     def describe(self, below: Array, mean: Array) -> Array:
         """Return the map of contrast-normalised descriptors, less `mean`."""
-        device = kernels.for_array(below)
+        device, parts = kernels.for_array(below), self.span**2 if self.reads_pixels else 4
+        if not (0 < self.span <= min(below.shape[1:3]) and self.step > 0 and len(mean) == parts * below.shape[3]):
+            raise ValueError(f"{self} cannot describe a map of shape {below.shape[1:]}.")
         if self.reads_pixels:
             return device.pixel_descriptors(below, self.span, self.step, self.floor, mean)
         return device.pooled_descriptors(below, self.span, self.step, self.maximum, self.root, self.floor, mean)
@@ -53,6 +56,16 @@ class Layer:
     atoms: Array
     handicaps: Array
     runs: np.ndarray
+
+    def __post_init__(self) -> None:
+        """The kernels do not check their indices, and a layer may come from a damaged file."""
+        first_atom, count, first_view, n_views = self.runs.astype(np.int64).T
+        (n_base,), (n_atoms, depth), size = self.handicaps.shape, self.atoms.shape, self.field.size
+        shapes_agree = (self.mean.shape, self.whitening.shape, self.runs.dtype) == ((size,), (size, depth), np.int32)
+        single = all(array.dtype == np.float32 for array in (self.mean, self.whitening, self.atoms, self.handicaps))
+        in_range = self.runs.min() >= 0 and max(first_atom + count) <= n_base <= min(n_atoms, count.sum())
+        if not (shapes_agree and single and in_range and max(first_view + count * n_views) <= n_atoms):
+            raise ValueError("a layer's arrays do not fit each other")
 
     @classmethod
     def without_views(cls, field: Field, mean: Array, whitening: Array, atoms: Array) -> Self:
@@ -87,6 +100,8 @@ class Coder:
         self.field, self._mean = layer.field, device.to_device(layer.mean)
         self._whitening = device.Multiplier(device.to_device(layer.whitening), device.working_dtype)
         coding = Coding(device.to_device(layer.handicaps), layer.runs, **options)
+        if not coding.triangle and len(layer.runs) > 1:
+            raise ValueError("Threshold codes have no views.")
         self.book = self._make_book(device.to_device(layer.atoms), coding)
 
     def _make_book(self, atoms: Array, coding: Coding) -> Any:
@@ -129,7 +144,7 @@ def batch_size(coders: Sequence[Coder], pixels: tuple[int, ...], device: ModuleT
 
 
 def describe_patches(
-    patches: Patches, lower: Sequence[Layer], field: Field, mean: Array, transform: Transform = IDENTITY
+    patches: Patches, lower: Sequence[Layer], field: Field, mean: Array, transform: AnyTransform = IDENTITY
 ) -> Array:
     """Return f(T(y)) of §3.1 before whitening: each patch transformed, coded by `lower` and described, less `mean`."""
     device = kernels.for_array(patches.images)
@@ -146,6 +161,13 @@ def describe_patches(
         shape = (patches.side, patches.side, patches.images.shape[3])
         device.for_each_batch(describe_batch, len(patches), batch_size(coders, shape, device))
     return descriptors
+
+
+def check_learning_memory(n_patches: int, field: Field, n_components: int | None) -> None:
+    """Raise unless the machine can hold a layer's descriptors, their reduced copy, and their covariance's factors."""
+    n_bytes = 4 * int(n_patches) * (field.size + min(n_components or 0, field.size)) + 32 * field.size**2
+    job = f"Learning from {n_patches:,} descriptors of {field.size:,} values"
+    check_memory(n_bytes, job, "Lower n_patches, or the size of the patches or of the dictionary below.")
 
 
 def whitened_samples(

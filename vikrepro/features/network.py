@@ -10,18 +10,27 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from vikrepro import kernels
-from vikrepro.features.images import check_images, check_shape, to_pixels, where_features_go
-from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES
+from vikrepro.features.images import check_images, check_shape, empty_features, to_pixels, where_features_go
+from vikrepro.features.invariances import PAPER_INVARIANCES, check_invariances
 from vikrepro.features.kmeans import Clustering, gain_shape_kmeans
 from vikrepro.features.lasso_layer import LassoCoder
-from vikrepro.features.layer import CODE_FLOOR, PIXEL_FLOOR, Coder, Field, Layer, batch_size, whitened_samples
+from vikrepro.features.layer import (
+    CODE_FLOOR,
+    PIXEL_FLOOR,
+    Coder,
+    Field,
+    Layer,
+    batch_size,
+    check_learning_memory,
+    whitened_samples,
+)
 from vikrepro.features.patches import Patches
 from vikrepro.features.pooling import Pooling
+from vikrepro.features.transformer import ImageTransformer
 from vikrepro.features.views import Group, add_views, mix_groups, multi_groups
 from vikrepro.kernels import Array, Floor
 
@@ -31,7 +40,7 @@ SIDES = (4, 8, 16)  # each layer's receptive field in pixels (§3.2)
 N_QUADRANTS = 4
 
 
-class VIKNetwork(TransformerMixin, BaseEstimator):
+class VIKNetwork(ImageTransformer):
     """Image features from layers of K-means dictionaries, the top one made invariant to chosen transforms.
 
     The layers read 4, 8 and 16 pixels. Each contrast-normalises and whitens its descriptors and gives them triangle
@@ -46,8 +55,8 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         Pixels between a layer's positions. Each is a multiple of the one before.
     n_patches : int
         Random patches that each layer learns from.
-    invariances : names from `vikrepro.features.INVARIANCES`
-        `()` is the base system.
+    invariances : names from `vikrepro.features.INVARIANCES`, functions, or `vikrepro.features.Invariance`s
+        `()` is the base system. A function takes patches (N, side, side, C) from 0 to 1, and returns them transformed.
     mode : "mix" or "multi"
         "mix" gives each top atom one of the invariances (§3.3); "multi" repeats the dictionary for each (§3.2).
     converted_fraction : float from 0 to 1
@@ -68,7 +77,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
     zca_epsilons : floats
         What whitening adds to each eigenvalue.
     n_components : ints or Nones
-        Leading principal components that each layer keeps; None keeps all.
+        Leading principal components that each layer keeps; None keeps all. A single value serves every layer.
     root : bool
         Whether a layer reads the square roots of the pooled codes below.
     n_iterations : int
@@ -97,7 +106,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         *,
         strides: Sequence[int] = (1, 2, 4),
         n_patches: int = 400_000,
-        invariances: Sequence[str] = PAPER_INVARIANCES,
+        invariances: Sequence[Any] = PAPER_INVARIANCES,
         mode: str = "mix",
         converted_fraction: float = 1.0,
         append_lower_layers: bool = True,
@@ -107,7 +116,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         grid: int | Sequence[int] = 2,
         pooling: str = "average",
         zca_epsilons: Sequence[float] = (0.1, 1.0, 1.0),
-        n_components: Sequence[int | None] = (None, 128, 512),
+        n_components: Sequence[int | None] | int | None = (None, 128, 512),
         root: bool = True,
         n_iterations: int = 5,
         device: str = "auto",
@@ -140,9 +149,12 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         device = kernels.for_device(self.device)
         images = kernels.move(check_images(X, SIDES[len(self.dictionary_sizes) - 1]), device)
         random = check_random_state(self.random_state)
+        fields = self._fields(images.shape[3])
+        for field, n_components in zip(fields, self._components(), strict=False):
+            check_learning_memory(self.n_patches, field, n_components)
 
         layers: list[Layer] = []
-        for index, field in enumerate(self._fields(images.shape[3])):
+        for index, field in enumerate(fields):
             log.info("learning layer %d: %d atoms", index + 1, self.dictionary_sizes[index])
             patches = Patches.sample(images, self.n_patches, SIDES[index], random)
             layer, clustering = self._fit_layer(layers, field, patches, random)
@@ -155,6 +167,10 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         self._poolings = poolings
         return self
 
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.columns_)
+
     def transform(self, X: ArrayLike) -> Array:
         """Return the pooled codes as float32, a row for each image; `columns_` says what each column is.
 
@@ -164,7 +180,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         device = kernels.for_device(self.device)
         images, xp = where_features_go(check_shape(X, self.image_shape_), device)
         *lower, top = coders = self._coders(device)
-        out = xp.empty((len(images), len(self.columns_)), np.float32)
+        out = empty_features(len(images), len(self.columns_), np.float32, xp)
 
         def encode(rows: slice) -> list[Array]:
             below, pooled = to_pixels(device.to_device(images[rows])), []
@@ -202,10 +218,13 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         self, lower: list[Layer], field: Field, patches: Patches, random: np.random.RandomState
     ) -> tuple[Layer, Clustering]:
         index = len(lower)
-        epsilon, n_components = self.zca_epsilons[index], self.n_components[index]
+        epsilon, n_components = self.zca_epsilons[index], self._components()[index]
         samples, mean, whitening = whitened_samples(patches, lower, field, Floor(epsilon), n_components)
         clustering = gain_shape_kmeans(samples, int(self.dictionary_sizes[index]), self.n_iterations, random)
         return Layer.without_views(field, mean, whitening, clustering.atoms), clustering
+
+    def _components(self) -> Any:
+        return self.n_components if np.iterable(self.n_components) else [self.n_components] * len(SIDES)
 
     def _fields(self, channels: int) -> list[Field]:
         strides = [int(stride) for stride in self.strides]
@@ -224,17 +243,16 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
         return fields
 
     def _top_groups(self) -> list[Group]:
-        if isinstance(self.invariances, str) or not set(self.invariances) <= set(INVARIANCES):
-            raise ValueError(f"invariances must be a sequence of {', '.join(INVARIANCES)}; not {self.invariances!r}.")
+        invariances = check_invariances(self.invariances)
         if self.mode not in ("mix", "multi"):
             raise ValueError(f'mode must be "mix" or "multi", not {self.mode!r}.')
         if not 0 <= self.converted_fraction <= 1:
             raise ValueError(f"converted_fraction must be from 0 to 1, not {self.converted_fraction}.")
         n_atoms = self.dictionary_sizes[-1]
         if self.mode == "mix":
-            invariant = mix_groups(n_atoms, self.invariances, self.converted_fraction)
+            invariant = mix_groups(n_atoms, invariances, self.converted_fraction)
         else:
-            invariant = multi_groups(n_atoms, self.invariances)
+            invariant = multi_groups(n_atoms, invariances)
         return [Group(range(n_atoms)), *invariant] if self.append_base or not invariant else invariant
 
     def _feature_poolings(self) -> dict[int, Pooling]:
@@ -248,7 +266,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
     def _describe_columns(self, top_groups: list[Group], poolings: dict[int, Pooling]) -> pd.DataFrame:
         groups = [[Group(range(size))] for size in self.dictionary_sizes[:-1]] + [top_groups]
         rows = [
-            (layer + 1, cell, group.dictionary, atom, group.invariance, grid)
+            (layer + 1, cell, group.dictionary, atom, group.invariance.name, grid)
             for layer, pooling in poolings.items()
             for grid in pooling.grids
             for cell in range(grid**2)
@@ -274,7 +292,7 @@ class VIKNetwork(TransformerMixin, BaseEstimator):
             "n_components": Integral,
         }
         for name, kind in kinds.items():
-            values = getattr(self, name)
+            values = self._components() if name == "n_components" else getattr(self, name)
             if np.ndim(values) != 1 or len(values) < depth:
                 raise ValueError(f"{name} needs an entry for each of the {depth} layers, not {values!r}.")
             for value in values:

@@ -7,23 +7,23 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from vikrepro import kernels
 from vikrepro.features.images import check_images, check_shape, to_pixels, where_features_go
 from vikrepro.features.kmeans import lloyd_kmeans
-from vikrepro.features.layer import PIXEL_FLOOR, Field, Layer, batch_size, whitened_samples
+from vikrepro.features.layer import PIXEL_FLOOR, Field, Layer, batch_size, check_learning_memory, whitened_samples
 from vikrepro.features.patches import Patches
 from vikrepro.features.pooling import Pooling
 from vikrepro.features.sparse import omp_dictionary
+from vikrepro.features.transformer import ImageTransformer
 from vikrepro.kernels import Array, Floor
 
 log = logging.getLogger(__name__)
 
 
-class PatchFeatures(TransformerMixin, BaseEstimator):
+class PatchFeatures(ImageTransformer):
     """Codes of every contrast-normalised, whitened patch, pooled over a grid or a pyramid (Jia, §2).
 
     Images are (N, H, W, C) or (N, H, W), as uint8 from 0 to 255 or floats from 0 to 1. The features run cell by cell,
@@ -122,6 +122,7 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
             pixel_floor, zca_floor = (Floor(deviation=floor.variance) for floor in (pixel_floor, zca_floor))
         size = self.patch_size**2 * stack.shape[3]
         field = Field(int(self.patch_size), 1, size, pixel_floor)
+        check_learning_memory(self.n_patches, field, None)
 
         log.info("learning %d atoms", self.n_codes)
         patches = Patches.sample(kernels.move(stack, device), self.n_patches, field.span, random)
@@ -135,6 +136,11 @@ class PatchFeatures(TransformerMixin, BaseEstimator):
         self.layer_ = Layer.without_views(field, mean, whitening, atoms).on_host()
         self.image_shape_ = stack.shape[1:]
         return self
+
+    @property
+    def _n_features_out(self) -> int:
+        signs = 2 if self.split_polarity and self.code == "threshold" else 1
+        return len(self.layer_.atoms) * signs * Pooling.checked(self.grid, self.pooling).n_cells
 
     def transform(self, X: ArrayLike) -> Array:
         """Return the pooled codes, a row for each image. On a GPU, CuPy images give CuPy features."""

@@ -1,5 +1,6 @@
 """Random square patches of a stack of images, as they are or under a transform."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from types import ModuleType
@@ -8,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from vikrepro import kernels
-from vikrepro.features.images import WHITE, to_pixels
-from vikrepro.features.invariances import IDENTITY, Transform
+from vikrepro.features.images import WHITE, check_shape, to_pixels
+from vikrepro.features.invariances import IDENTITY, AnyTransform, Transform, name_of
 from vikrepro.kernels import Array
 
 _CUBIC_SHARPNESS = -0.75  # the parameter a of Keys' cubic convolution
@@ -39,6 +40,21 @@ def _reflect(indices: Array, size: int) -> Array:
     return kernels.for_array(indices).xp.minimum(folded, 2 * size - 1 - folded)
 
 
+def _apply(function: Callable[[np.ndarray], np.ndarray], patches: Array) -> Array:
+    """Run a user's transform, on the host and on floats from 0 to 1."""
+    device = kernels.for_array(patches)
+    transformed = function(device.to_host(patches) / np.float32(WHITE))
+    try:
+        transformed = check_shape(transformed, patches.shape[1:])
+        if len(transformed) != len(patches):
+            raise ValueError(f"It gave {len(transformed)} for {len(patches)}.")
+    except ValueError as error:
+        raise ValueError(
+            f"The transform {name_of(function)} must return patches like those it takes. {error}"
+        ) from error
+    return to_pixels(device.to_device(transformed))
+
+
 @dataclass(frozen=True)
 class Patches:
     """Where some square patches lie. Indexing selects patches; `pixels` cuts them out."""
@@ -60,11 +76,13 @@ class Patches:
     def __getitem__(self, which: slice | Array) -> Self:
         return replace(self, places=self.places[which])
 
-    def pixels(self, transform: Transform = IDENTITY) -> Array:
+    def pixels(self, transform: AnyTransform = IDENTITY) -> Array:
         """Return the patches under `transform`, from 0 to 255: the T(y) of Hui's §3.1.
 
         A warp is bicubic. It fills its corners from the surrounding image, which is mirrored beyond its edges.
         """
+        if not isinstance(transform, Transform):
+            return _apply(transform, self.pixels())
         xp = kernels.for_array(self.images).xp
         _, height, width, channels = self.images.shape
         offsets, matrix = _resampler(transform, self.side, xp)

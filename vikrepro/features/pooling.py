@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from vikrepro import kernels
+from vikrepro.features.images import empty_features
 from vikrepro.kernels import Array
 
 MAX_POWER = 16  # higher powers of a code leave single precision's range
@@ -57,6 +58,11 @@ class Pooling(NamedTuple):
         """Whether this is an average or a maximum."""
         return self.power in (1, np.inf)
 
+    @property
+    def n_cells(self) -> int:
+        """How many cells the grids have together."""
+        return sum(grid**2 for grid in self.grids)
+
     def boxes(self, height: int, width: int) -> np.ndarray:
         """Return the cells of a map."""
         return grid_boxes(self.grids, height, width, self.overlap)
@@ -68,9 +74,9 @@ class Pooling(NamedTuple):
 
     def empty_features(self, n_images: int, n_codes: int, dtype: type | str, xp: ModuleType = np) -> Array:
         """Return the array that an estimator's `transform` fills."""
-        width = n_codes * sum(grid**2 for grid in self.grids)
+        width = n_codes * self.n_cells
         if isinstance(dtype, str) and dtype == "auto":
             dtype = np.float32 if width <= MAX_SINGLE_PRECISION_FEATURES else np.float16
         if np.dtype(dtype) not in (np.float16, np.float32):
             raise ValueError(f'dtype must be "auto", float16 or float32, not {dtype!r}.')
-        return xp.empty((n_images, width), dtype)
+        return empty_features(n_images, width, dtype, xp)

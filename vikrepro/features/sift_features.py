@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,11 +15,12 @@ from vikrepro.features import sift
 from vikrepro.features.images import check_images
 from vikrepro.features.pooling import Pooling
 from vikrepro.features.sparse import LassoEncoder, lasso_dictionary
+from vikrepro.features.transformer import ImageTransformer
 
 log = logging.getLogger(__name__)
 
 
-class SiftFeatures(TransformerMixin, BaseEstimator):
+class SiftFeatures(ImageTransformer):
     """The magnitudes of dense SIFT's lasso codes, pooled over a grid or a pyramid (Jia, §4.6).
 
     `X` is a sequence of images, each (H, W, C) or (H, W) and of any size, as uint8 from 0 to 255 or floats from 0
@@ -97,6 +97,10 @@ class SiftFeatures(TransformerMixin, BaseEstimator):
         self.atoms_ = device.to_host(atoms)
         return self
 
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.atoms_) * Pooling.checked(self.grid, self.pooling).n_cells
+
     def transform(self, X: Iterable[ArrayLike]) -> np.ndarray:
         """Return the pooled codes, a row for each image, in `PatchFeatures`' order."""
         check_is_fitted(self)
@@ -122,7 +126,9 @@ class SiftFeatures(TransformerMixin, BaseEstimator):
         checked = []
         for index, image in enumerate(images):
             try:
-                checked.append(check_images(kernels.for_array(image).to_host(image)[None], min_side=1)[0])
+                checked.append(
+                    check_images(kernels.for_array(image).to_host(image)[None], min_side=1, max_side=np.inf)[0]
+                )
             except ValueError as error:
                 raise ValueError(f"Image {index}: {error}") from error
             if min(shape := sift.reduced_shape(checked[-1].shape, self.max_side)) < smallest:

@@ -8,6 +8,7 @@ from sklearn.utils import gen_batches
 from vikrepro import kernels
 from vikrepro.features.kmeans import assign, drawn_atoms, unit_rows
 from vikrepro.kernels import Array
+from vikrepro.kernels.memory import check_memory
 
 _RIDGE = 1e-6  # keeps a pursuit solvable when a sample needs fewer atoms than it is given
 _PURSUIT_ROWS = 32_768
@@ -56,6 +57,8 @@ class LassoEncoder:
 
     def __init__(self, atoms: Array, penalty: float) -> None:
         self.atoms, self.penalty, self._device = atoms, penalty, kernels.for_array(atoms)
+        if self._device.NAME == "cpu":
+            check_memory(4 * len(atoms) ** 2, f"A lasso over {len(atoms):,} atoms and views", "Use fewer atoms.")
         self._correlate = self._device.Multiplier(atoms.T, np.float32)
         self.gram = self._map_rows(self._correlate, atoms)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vikrepro import kernels
-from vikrepro.features.invariances import INVARIANCES, Transform
+from vikrepro.features.invariances import NO_INVARIANCE, AnyTransform, Invariance
 from vikrepro.features.kmeans import Clustering, unit_rows
 from vikrepro.features.layer import Layer, describe_patches
 from vikrepro.features.patches import Patches
@@ -16,38 +16,39 @@ from vikrepro.kernels import Array
 
 log = logging.getLogger(__name__)
 
-NO_INVARIANCE = "none"
-
 
 class Group(NamedTuple):
     """Consecutive atoms that are coded with one invariance. `dictionary` is "base", "mix" or "multi"."""
 
     atoms: range
-    invariance: str = NO_INVARIANCE
+    invariance: Invariance = NO_INVARIANCE
     dictionary: str = "base"
 
 
-def multi_groups(n_atoms: int, invariances: Sequence[str]) -> list[Group]:
+def multi_groups(n_atoms: int, invariances: Sequence[Invariance]) -> list[Group]:
     """Return a whole invariant version of the dictionary for each invariance (§3.2)."""
-    return [Group(range(n_atoms), name, "multi") for name in invariances]
+    return [Group(range(n_atoms), invariance, "multi") for invariance in invariances]
 
 
-def mix_groups(n_atoms: int, invariances: Sequence[str], converted_fraction: float) -> list[Group]:
+def mix_groups(n_atoms: int, invariances: Sequence[Invariance], converted_fraction: float) -> list[Group]:
     """Give each atom one invariance, and convert a fraction of the atoms to it (§3.3).
 
     K-means leaves its atoms in random order, so equal shares of them are a random assignment.
     """
     groups, n_converted = [], 0
-    for index, name in enumerate(invariances):
+    for index, invariance in enumerate(invariances):
         start, stop = (n_atoms * edge // len(invariances) for edge in (index, index + 1))
         count = round(converted_fraction * stop) - n_converted
         n_converted += count
-        groups += [Group(range(start, start + count), name, "mix"), Group(range(start + count, stop), dictionary="mix")]
+        groups += [
+            Group(range(start, start + count), invariance, "mix"),
+            Group(range(start + count, stop), dictionary="mix"),
+        ]
     return [group for group in groups if group.atoms]
 
 
 def view_atoms(
-    layers: Sequence[Layer], patches: Patches, clustering: Clustering, atoms: range, transform: Transform
+    layers: Sequence[Layer], patches: Patches, clustering: Clustering, atoms: range, transform: AnyTransform
 ) -> Array:
     """Return the view of some of the top layer's atoms (eq. 3): their members' transformed, gain-weighted mean."""
     device = kernels.for_array(patches.images)
@@ -63,11 +64,10 @@ def view_atoms(
 def add_views(layers: Sequence[Layer], patches: Patches, clustering: Clustering, groups: Sequence[Group]) -> Layer:
     """Return the top layer, made to give a code for each atom of each group, pooled over that group's views."""
     dictionaries, runs = [clustering.atoms], []
-    for atoms, invariance, _ in groups:
-        transforms = () if invariance == NO_INVARIANCE else INVARIANCES[invariance]
+    for atoms, (name, transforms), _ in groups:
         runs.append((atoms.start, len(atoms), sum(map(len, dictionaries)), len(transforms)))
         for transform in transforms:
-            log.info("viewing %d atoms under %s", len(atoms), invariance)
+            log.info("viewing %d atoms under %s", len(atoms), name)
             dictionaries.append(view_atoms(layers, patches, clustering, atoms, transform))
     xp = kernels.for_array(patches.images).xp
     return replace(layers[-1], atoms=xp.concatenate(dictionaries), runs=np.array(runs, np.int32))

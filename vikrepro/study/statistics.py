@@ -63,3 +63,13 @@ def verdict(gain: Gain, claimed: float | None, margin: float = 0) -> str:
     if gain.low <= -margin:
         return "does not hold"
     return "holds" if claimed is None or gain.high >= claimed else "holds but smaller"
+
+
+def cross_validated_gain(differences: np.ndarray, n_splits: int) -> Gain:
+    """Return the mean of paired differences over repeated folds.
+
+    The folds share their training images, so the variance has Nadeau and Bengio's correction.
+    """
+    mean, variance = differences.mean(), differences.var(ddof=1) * (1 / len(differences) + 1 / (n_splits - 1))
+    half_width = stats.t.ppf(0.975, len(differences) - 1) * np.sqrt(variance)
+    return Gain(float(mean), float(mean - half_width), float(mean + half_width))

@@ -2,12 +2,14 @@
 
 import ast
 import os
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import joblib
 from IPython import get_ipython
 
+from vikrepro.storage import whole_or_not_at_all
 from vikrepro.study.settings import project_root, read_profile
 
 
@@ -21,10 +23,15 @@ def refuse_unknown_parameters(known: set[str]) -> None:
         raise ValueError(f"Unknown parameters: {', '.join(sorted(unknown))}. Known: {', '.join(sorted(known))}.")
 
 
+def results_root() -> Path:
+    """Return results/, or $VIKREPRO_RESULTS."""
+    return Path(os.environ.get("VIKREPRO_RESULTS") or project_root() / "results")
+
+
 def results_folder(profile: str, overrides: dict[str, Any] | None = None) -> Path:
-    """Return results/<profile>/, or a folder beside it for each set of overrides. $VIKREPRO_RESULTS moves results/."""
+    """Return results/<profile>/, or a folder beside it for each set of overrides."""
     read_profile(profile)
-    root = Path(os.environ.get("VIKREPRO_RESULTS") or project_root() / "results")
+    root = results_root()
     folder = root / (f"{profile}-{joblib.hash(repr(sorted(overrides.items())))[:8]}" if overrides else profile)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -32,6 +39,12 @@ def results_folder(profile: str, overrides: dict[str, Any] | None = None) -> Pat
 
 def write_text(path: Path, text: str) -> None:
     """Write a file whole or not at all."""
-    unfinished = path.with_name(f"{path.name}.unfinished")
-    unfinished.write_text(text, encoding="utf-8")
-    unfinished.replace(path)
+    with whole_or_not_at_all(path) as stream:
+        stream.write(text.encode())
+
+
+def new_folder(parent: Path, name: str) -> Path:
+    """Create and return `name`-1 in `parent`, or the next number that is free, so that no earlier run is lost."""
+    folder = next(path for number in count(1) if not (path := parent / f"{name}-{number}").exists())
+    folder.mkdir(parents=True)
+    return folder

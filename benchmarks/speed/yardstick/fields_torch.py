@@ -40,7 +40,10 @@ class Coder:
     def features(self, images):
         pixels = images.shape[2] * images.shape[3]
         size = max(1, (250 if DEV == "cuda" else 1) * 1024 // max(pixels, 1024))
-        return torch.cat([self.batch_features(batch) for batch in images.split(size)])
+        out = torch.empty(len(images), 4 * len(self.atoms), dtype=LOW, device=DEV)  # a list would fragment the heap
+        for batch, rows in zip(images.split(size), out.split(size), strict=True):
+            rows[:] = self.batch_features(batch)
+        return out
 
 
 def rectangles(grid):

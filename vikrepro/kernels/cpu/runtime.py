@@ -1,10 +1,10 @@
 """How work runs on a CPU: its arrays, its compiler settings, and one batch a thread."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import numba
@@ -23,7 +23,8 @@ MIN_BATCH_ROWS = 192  # rows that repay reading a dictionary
 kernel = numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
 inlined = numba.njit(inline="always")
 
-_own_threads = ContextVar("own_threads", default=0)
+_WORKER = "vikrepro"
+_borrowing, _borrowed = threading.Lock(), list[int]()
 
 
 def batch_values() -> int:
@@ -52,25 +53,31 @@ def _blas() -> ThreadpoolController:
 
 
 def _count_threads() -> int:
-    allowed = (library.num_threads for library in _blas().lib_controllers)
-    return _own_threads.get() or min(allowed, default=os.cpu_count() or 1)
+    if threading.current_thread().name.startswith(_WORKER):
+        return 1
+    allowed = _borrowed[:] or [library.num_threads for library in _blas().lib_controllers]
+    return min(allowed, default=os.cpu_count() or 1)
 
 
 @contextmanager
 def threads_for_kernels() -> Iterator[None]:
-    """Give BLAS's threads to these kernels. After each of its products they would spin, and take the cores' time."""
-    token = _own_threads.set(_count_threads())
-    try:
-        with _blas().limit(limits=1):
-            yield
-    finally:
-        _own_threads.reset(token)
+    """Give BLAS's threads to these kernels. After each of its products they would spin, and take the cores' time.
+
+    BLAS's limit is the whole process's, so only one caller at a time sets and restores it.
+    """
+    with ExitStack() as stack:
+        if _borrowing.acquire(blocking=False):
+            stack.callback(_borrowing.release)
+            _borrowed.append(_count_threads())
+            stack.callback(_borrowed.clear)
+            stack.enter_context(_blas().limit(limits=1))
+        yield
 
 
 @cache
 def _pool(n_threads: int, process: int) -> ThreadPoolExecutor:
-    """A forked `process` needs threads of its own. Work that a thread starts stays on it."""
-    return ThreadPoolExecutor(n_threads, initializer=_own_threads.set, initargs=(1,))
+    """A forked `process` needs threads of its own."""
+    return ThreadPoolExecutor(n_threads, _WORKER)
 
 
 def for_each_batch(work: Callable[[slice], None], n_items: int, batch_size: int) -> None:

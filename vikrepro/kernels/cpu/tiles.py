@@ -11,8 +11,8 @@ from numba.extending import intrinsic
 from vikrepro.kernels import Array
 from vikrepro.kernels.cpu.runtime import inlined
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # Numba's target
-WIDE = "+avx512f" in _FEATURES
+_CHOSEN_FEATURES = vars(config)["CPU_FEATURES"]  # None unless $NUMBA_CPU_FEATURES is set
+WIDE = "+avx512f" in (codegen.get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES)
 LINE = 16  # values in a cache line
 ROWS, PANEL = 6, 64 if WIDE else 16  # a tile that fills most of the registers
 
