@@ -67,7 +67,7 @@ profiles:
       size: 800
       base_size: 750
       labels_per_class: 100
-      penalties: [1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4, 1.6e-3, 3.2e-3]
+      penalties: [1.25e-5, 2.5e-5, 5.0e-5, 1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4, 1.6e-3, 3.2e-3]
       variance_floor: 0.3
       image_side: 32
       learn_from: training
@@ -118,7 +118,7 @@ profiles:
       base_size: 6000
       labels_per_class: 100
       n_validation: 2000
-      penalties: [1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4, 1.6e-3, 3.2e-3]
+      penalties: [1.25e-5, 2.5e-5, 5.0e-5, 1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4, 1.6e-3, 3.2e-3]
       variance_floor: 0.3
       image_side: 48
       learn_from: training  # the paper's is `unlabelled`

@@ -194,7 +194,7 @@ def test_a_dask_cluster_gives_the_same_features_and_folds(two_digits):
         stack = dask_array.from_array(images, chunks=(7, *images.shape[1:]))
         chunks = (stack.chunks[0], len(network.get_feature_names_out()))
         features = stack.map_blocks(
-            network.transform, drop_axis=2, chunks=chunks, meta=np.empty((0, 0), np.float32)
+            network.transform, drop_axis=range(2, stack.ndim), chunks=chunks, meta=np.empty((0, 0), np.float32)
         ).compute()
         with joblib.parallel_config("dask"):
             predicted = cross_val_predict(model, images, labels, cv=4, n_jobs=-1)
