@@ -14,6 +14,7 @@ import torch
 
 from vikrepro import PatchFeatures, VIKNetwork, kernels
 from vikrepro.datasets import load_cifar10
+from vikrepro.kernels.cpu import panels
 
 COLUMNS = ("operation", "by", "seconds", "× ours", "peak GiB", "of ceiling", "quality")
 _TRIES, _ENOUGH_SECONDS, _SECOND_TRY_SECONDS = 5, 3, 15
@@ -39,7 +40,7 @@ class Bench:
 
     def _measure_ceilings(self):
         """Return the best of the libraries' rates and our own, for a large product and for a large read."""
-        size, depth = (8192, 8192) if self.on_gpu else (6144, 1024)
+        size, depth = (8192, 8192) if self.on_gpu else (4096, 4096)
         random, dtype = self.xp.random.default_rng(0), self.device.working_dtype
         rows, matrix = (random.standard_normal(shape).astype(dtype) for shape in ((size, depth), (depth, size)))
         tall = self.xp.ones((2**16, 4096), np.float32)
@@ -48,11 +49,21 @@ class Bench:
             pairs = ((left, right), (self.tensor(left), self.tensor(right)))
             return min(self.time(lambda pair=pair: pair[0] @ pair[1])[0] for pair in pairs)
 
-        # On a CPU our own product is fastest with operands that stay in the cache.
-        block, repeats = (rows, 1) if self.on_gpu else (rows[:96], 64 * size // 192)
-        multiply = self.device.Multiplier(matrix if self.on_gpu else matrix[:, :192], dtype)
-        ours, *_ = self.time(lambda: self.device.for_each_batch(lambda _: multiply(block), repeats, 1))
-        return 2 * size**2 * depth / min(ours, fastest(rows, matrix)), tall.nbytes / fastest(tall, tall[0])
+        flop_rate = 2 * size**2 * depth / fastest(rows, matrix)
+        return max(flop_rate, 0 if self.on_gpu else self._tile_rate()), tall.nbytes / fastest(tall, tall[0])
+
+    def _tile_rate(self):
+        """Return the rate of our own bare product, on operands that stay in the cache."""
+        rows, atoms = np.split(np.random.default_rng(0).random((panels.BLOCK_ROWS + 4096, 256), np.float32), [-4096])
+        packed, n_batches, repeats = panels.pack(atoms), 8 * torch.get_num_threads(), 100
+
+        def multiply(_):
+            out = panels.block_buffer(packed)
+            for _ in range(repeats):
+                panels.multiply(rows, packed, out)
+
+        seconds, *_ = self.time(lambda: self.device.for_each_batch(multiply, n_batches, 1))
+        return 2 * n_batches * repeats * len(rows) * atoms.size / seconds
 
     def images(self, kind="32 colour", count=None):
         """Return CIFAR-10's images on the host, or crops or enlargements of them, repeated as far as `count` needs."""
