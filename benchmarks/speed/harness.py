@@ -17,6 +17,7 @@ from vikrepro.datasets import load_cifar10
 from vikrepro.kernels.cpu import panels
 
 COLUMNS = ("operation", "by", "seconds", "× ours", "peak GiB", "of ceiling", "quality")
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 _TRIES, _ENOUGH_SECONDS, _SECOND_TRY_SECONDS = 5, 3, 15
 
 
@@ -100,8 +101,13 @@ class Bench:
     def _memory_readings(self):
         """On a GPU, both libraries' pools keep what they have once held. The host's memory is sampled."""
         gc.collect()
-        if platform.libc_ver()[0] == "glibc":  # which keeps freed memory, and would hide its reuse
-            ctypes.CDLL(None).malloc_trim(0)
+        if platform.libc_ver()[0] == "glibc":
+            # Return freed memory now, so that its reuse shows. Keep it from then on: otherwise PyTorch's temporaries
+            # are paged in afresh, which can double its time.
+            libc = ctypes.CDLL(None)
+            libc.malloc_trim(0)
+            libc.mallopt(_M_MMAP_MAX, 0)
+            libc.mallopt(_M_TRIM_THRESHOLD, -1)
         if self.on_gpu:
             self.xp.get_default_memory_pool().free_all_blocks()
             torch.cuda.empty_cache()

@@ -106,9 +106,9 @@ def _decode_estimator(content: dict[str, Any], arrays: Mapping[str, np.ndarray])
     known = set(kind._get_param_names()) - {"memory"}
     model = kind(**{key: decode(value, arrays) for key, value in content["parameters"].items() if key in known})
     for key, value in content["fitted"].items():
-        if hasattr(kind, key) or not (key.startswith("_") or key.endswith("_")):
+        if key.startswith("__") or not (key.startswith("_") or key.endswith("_")):
             raise ValueError(f"{key!r} is not a fitted attribute")
-        setattr(model, key, decode(value, arrays))
+        vars(model)[key] = decode(value, arrays)
     return model
 
 

@@ -20,7 +20,7 @@ xp = cupy
 working_dtype = np.float16
 MIN_BATCH_ROWS = 4096
 WARP, MAX_THREADS = 32, 1024
-OPTIONS = ("--std=c++17", "--use_fast_math", "--device-as-default-execution-space")
+OPTIONS = ("--std=c++17", "--use_fast_math")
 threads_for_kernels = nullcontext
 
 _WARPS_A_BLOCK = 4

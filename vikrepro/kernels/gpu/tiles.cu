@@ -120,16 +120,16 @@ __device__ inline void pool_tiles(int n_tasks, const __half* tiles, const float*
     for (int box = 0; box < n_boxes; ++box) {
         bool maximum = boxes[3 * box + 2];
         float totals[HELD] = {};
-        auto sweep = [&](auto pool) {
-            for (int left = boxes[3 * box]; left > 0; --left, ++tile) {
-                Pair reach = triangle ? ((const Pair*)means)[tile * 4 + lane() % 4] : Pair{};
-                held.meet<triangle>(tiles, norms, tile, [&](int h, int column, float value) {
-                    totals[h] = pool(totals[h], triangle ? reach.values[column] - value : -0.5f * value - threshold);
-                });
-            }
-        };
-        if (maximum) sweep([](float total, float code) { return fmaxf(total, code); });
-        else sweep([](float total, float code) { return total + fmaxf(code, 0.0f); });
+        for (int left = boxes[3 * box]; left > 0; --left, ++tile) {
+            Pair reach = triangle ? ((const Pair*)means)[tile * 4 + lane() % 4] : Pair{};
+            auto excess = [=](int column, float value) {
+                return triangle ? reach.values[column] - value : -0.5f * value - threshold;
+            };
+            auto largest = [&](int h, int column, float value) { totals[h] = fmaxf(totals[h], excess(column, value)); };
+            auto sum = [&](int h, int column, float value) { totals[h] += fmaxf(excess(column, value), 0.0f); };
+            if (maximum) held.meet<triangle>(tiles, norms, tile, largest);
+            else held.meet<triangle>(tiles, norms, tile, sum);
+        }
         EACH_HELD(h) {
             float total = maximum ? warp_max(totals[h], 4) : warp_sum(totals[h], 4) / boxes[3 * box + 1];
             int atom = (group * HELD + h) * TILE + lane() / 4;
