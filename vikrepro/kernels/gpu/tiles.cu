@@ -107,6 +107,18 @@ mean_distances(int n_tasks, const __half* tiles, const float* norms, const __hal
     }
 }
 
+template <bool triangle, bool maximum>
+__device__ inline void pool_box(Held& held, const __half* tiles, const float* norms, const float* means,
+                                float threshold, int tile, int stop, float (&totals)[HELD]) {
+    for (; tile < stop; ++tile) {
+        Pair reach = triangle ? ((const Pair*)means)[tile * 4 + lane() % 4] : Pair{};
+        held.meet<triangle>(tiles, norms, tile, [&](int h, int column, float value) {
+            float excess = triangle ? reach.values[column] - value : -0.5f * value - threshold;
+            totals[h] = maximum ? fmaxf(totals[h], excess) : totals[h] + fmaxf(excess, 0.0f);
+        });
+    }
+}
+
 // A task is HELD tiles of atoms and one image. A row of `boxes` is (tiles, positions, whether to take the maximum).
 template <bool triangle>
 __device__ inline void pool_tiles(int n_tasks, const __half* tiles, const float* norms, const float* means,
@@ -116,20 +128,14 @@ __device__ inline void pool_tiles(int n_tasks, const __half* tiles, const float*
     unsigned n_groups = (n_atoms + HELD * TILE - 1) / (HELD * TILE);
     unsigned group = (unsigned)task() % n_groups, image = (unsigned)task() / n_groups;
     Held held(atoms, atom_norms, group);
-    Index tile = (Index)image * n_tiles;
+    int tile = image * n_tiles;
     for (int box = 0; box < n_boxes; ++box) {
         bool maximum = boxes[3 * box + 2];
         float totals[HELD] = {};
-        for (int left = boxes[3 * box]; left > 0; --left, ++tile) {
-            Pair reach = triangle ? ((const Pair*)means)[tile * 4 + lane() % 4] : Pair{};
-            auto excess = [=](int column, float value) {
-                return triangle ? reach.values[column] - value : -0.5f * value - threshold;
-            };
-            auto largest = [&](int h, int column, float value) { totals[h] = fmaxf(totals[h], excess(column, value)); };
-            auto sum = [&](int h, int column, float value) { totals[h] += fmaxf(excess(column, value), 0.0f); };
-            if (maximum) held.meet<triangle>(tiles, norms, tile, largest);
-            else held.meet<triangle>(tiles, norms, tile, sum);
-        }
+        int stop = tile + boxes[3 * box];
+        if (maximum) pool_box<triangle, true>(held, tiles, norms, means, threshold, tile, stop, totals);
+        else pool_box<triangle, false>(held, tiles, norms, means, threshold, tile, stop, totals);
+        tile = stop;
         EACH_HELD(h) {
             float total = maximum ? warp_max(totals[h], 4) : warp_sum(totals[h], 4) / boxes[3 * box + 1];
             int atom = (group * HELD + h) * TILE + lane() / 4;
