@@ -40,6 +40,15 @@ def test_reaches_the_objective_of_linear_svc(device, shape, alpha):
     assert_allclose(objectives(ours, features, target, alpha), objectives(theirs, features, target, alpha), rtol=2e-4)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_repeated_examples_with_conflicting_labels_converge_in_single_precision(seed):
+    features, target = problem(150, 400)
+    features, target = np.vstack([features, features[:100]]), np.r_[target, target[:90], target[:10]]
+    rounded = (features + 1e-6 * np.random.default_rng(seed).normal(size=features.shape)).astype(np.float32)
+    ours, exact = L2SVM(1e-3, device="cpu").fit(rounded, target), L2SVM(1e-3, device="cpu").fit(features, target)
+    assert_allclose(objectives(ours, features, target, 1e-3), objectives(exact, features, target, 1e-3), rtol=2e-4)
+
+
 @pytest.mark.parametrize("shape", [(300, 20), (60, 200)])
 def test_reaches_the_weights_of_linear_svc(shape):
     features, target = problem(*shape)

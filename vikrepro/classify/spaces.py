@@ -118,6 +118,8 @@ class ExampleSpace(Space):
         centred = kernels.for_array(features).large_array(features.shape, features.dtype)
         self.xp.subtract(features, self.mean.astype(features.dtype), out=centred)
         self.gram = centred @ centred.T
+        # Repeated examples make it singular. Rounding then gives it negative eigenvalues, and the solver diverges.
+        self.gram.reshape(-1)[:: self.size + 1] *= 1 + max(16, self.size**0.5) * float(np.finfo(features.dtype).eps)
 
     def scores(self, vectors: Array) -> Array:
         return self._product(vectors, self.gram)
