@@ -168,7 +168,7 @@ def test_grey_images_need_no_channel_axis(images):
         ({"invariances": "mirror"}, "sequence"),
         ({"mode": "both"}, "mode"),
         ({"converted_fraction": 1.5}, "converted_fraction"),
-        ({"dictionary_sizes": 100}, "one to three"),
+        ({"dictionary_sizes": 100}, "a size for each layer"),
         ({"dictionary_sizes": (4, 0, 4)}, "positive"),
         ({"strides": (1, 2)}, "each of the 3 layers"),
         ({"strides": (1, 3, 6)}, "must divide"),

@@ -1,7 +1,7 @@
 """Image features learned without backpropagation, as scikit-learn estimators."""
 
 from vikrepro.classify import L2SVM, L2SVMCV, ReceptiveFieldClassifier
-from vikrepro.features import PatchFeatures, SiftFeatures, VIKNetwork
+from vikrepro.features import PatchFeatures, SiftFeatures, SteadyFeatures, VIKNetwork
 from vikrepro.storage import load, save
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "PatchFeatures",
     "ReceptiveFieldClassifier",
     "SiftFeatures",
+    "SteadyFeatures",
     "VIKNetwork",
     "load",
     "save",

@@ -66,3 +66,15 @@ def to_pixels(images: Array) -> Array:
     """Return checked images as contiguous single-precision values from 0 to `WHITE`."""
     pixels = kernels.for_array(images).xp.ascontiguousarray(images, dtype=np.float32)
     return pixels if images.dtype == np.uint8 else pixels * np.float32(WHITE)
+
+
+def padded(images: Array, margin: int) -> Array:
+    """Return images extended on every side, as in a mirror."""
+    widths = ((0, 0), (margin, margin), (margin, margin), (0, 0))
+    return kernels.for_array(images).xp.pad(images, widths, "symmetric") if margin else images
+
+
+def desaturated(pixels: Array, saturation: Array) -> Array:
+    """Return pixels with each channel's difference from the channels' mean multiplied by `saturation`."""
+    grey = sum(pixels[..., channel, None] for channel in range(pixels.shape[3])) / pixels.shape[3]
+    return grey + saturation * (pixels - grey)

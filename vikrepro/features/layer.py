@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from vikrepro import kernels
+from vikrepro.features.images import desaturated
 from vikrepro.features.invariances import IDENTITY, AnyTransform
 from vikrepro.features.patches import Patches
 from vikrepro.features.pooling import Pooling
@@ -31,6 +32,7 @@ class Field:
     reads_pixels: bool = True
     maximum: bool = False  # whether it pools codes by their maximum, not their average
     root: bool = False
+    saturation: float = 1.0
 
     def describe(self, below: Array, mean: Array) -> Array:
         """Return the map of contrast-normalised descriptors, less `mean`."""
@@ -38,7 +40,8 @@ class Field:
         if not (0 < self.span <= min(below.shape[1:3]) and self.step > 0 and len(mean) == parts * below.shape[3]):
             raise ValueError(f"{self} cannot describe a map of shape {below.shape[1:]}.")
         if self.reads_pixels:
-            return device.pixel_descriptors(below, self.span, self.step, self.floor, mean)
+            pixels = below if self.saturation == 1 else desaturated(below, self.saturation)
+            return device.pixel_descriptors(pixels, self.span, self.step, self.floor, mean)
         return device.pooled_descriptors(below, self.span, self.step, self.maximum, self.root, self.floor, mean)
 
 
@@ -120,7 +123,7 @@ class Coder:
         return [pooling.pool(codes) for pooling in poolings]
 
     def pool(self, below: Array, poolings: Sequence[Pooling]) -> list[Array]:
-        """Return what each pooling makes of the map of codes, which is stored only for a p-norm."""
+        """Return what each pooling makes of the map of codes, which is stored only for a p-norm or soft cells."""
         if not all(pooling.is_plain for pooling in poolings):
             return self._pool_stored(below, poolings)
         whitened = self._whiten(below)

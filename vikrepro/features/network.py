@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from vikrepro import kernels
-from vikrepro.features.images import check_images, check_shape, empty_features, to_pixels, where_features_go
+from vikrepro.features.images import check_images, check_shape, empty_features, padded, to_pixels, where_features_go
 from vikrepro.features.invariances import PAPER_INVARIANCES, check_invariances
 from vikrepro.features.kmeans import Clustering, gain_shape_kmeans
 from vikrepro.features.lasso_layer import LassoCoder
@@ -36,21 +36,22 @@ from vikrepro.kernels import Array, Floor
 
 log = logging.getLogger(__name__)
 
-SIDES = (4, 8, 16)  # each layer's receptive field in pixels (§3.2)
 N_QUADRANTS = 4
 
 
 class VIKNetwork(ImageTransformer):
     """Image features from layers of K-means dictionaries, the top one made invariant to chosen transforms.
 
-    The layers read 4, 8 and 16 pixels. Each contrast-normalises and whitens its descriptors and gives them triangle
-    codes, which are pooled 2 x 2: inside a window for the next layer, and over the image for the features.
+    Each layer contrast-normalises and whitens its descriptors and gives them triangle codes, which are pooled 2 x 2:
+    inside a window for the next layer, and over the image for the features. The defaults are the paper's system.
     Images are (N, H, W, C) or (N, H, W), as uint8 from 0 to 255 or floats from 0 to 1.
 
     Parameters
     ----------
-    dictionary_sizes : one to three ints
-        Atoms in each layer. `strides`, `zca_epsilons` and `n_components` need an entry for each.
+    dictionary_sizes : ints
+        Atoms in each layer. `sides`, `strides`, `zca_epsilons` and `n_components` need an entry for each.
+    sides : ints
+        Each layer's receptive field in pixels (§3.2), in rising order.
     strides : ints
         Pixels between a layer's positions. Each is a multiple of the one before.
     n_patches : int
@@ -80,6 +81,14 @@ class VIKNetwork(ImageTransformer):
         Leading principal components that each layer keeps; None keeps all. A single value serves every layer.
     root : bool
         Whether a layer reads the square roots of the pooled codes below.
+    padding : int
+        Pixels by which images are extended, as in a mirror, so that windows cover their edges too.
+    saturation : float from 0 to 1
+        The share of their colour that pixels keep. Less leaves more atoms for shape.
+    threshold : float
+        How many deviations of the distances the top triangle code's threshold lies below their mean.
+    soft_pooling : bool
+        Whether a feature is its code's root mean square under a Gaussian, whose deviation is half a cell.
     n_iterations : int
         K-means iterations.
     device : "auto", "cpu" or "gpu"
@@ -104,6 +113,7 @@ class VIKNetwork(ImageTransformer):
         self,
         dictionary_sizes: Sequence[int] = (200, 400, 6400),
         *,
+        sides: Sequence[int] = (4, 8, 16),
         strides: Sequence[int] = (1, 2, 4),
         n_patches: int = 400_000,
         invariances: Sequence[Any] = PAPER_INVARIANCES,
@@ -118,11 +128,16 @@ class VIKNetwork(ImageTransformer):
         zca_epsilons: Sequence[float] = (0.1, 1.0, 1.0),
         n_components: Sequence[int | None] | int | None = (None, 128, 512),
         root: bool = True,
+        padding: int = 0,
+        saturation: float = 1.0,
+        threshold: float = 0.0,
+        soft_pooling: bool = False,
         n_iterations: int = 5,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.dictionary_sizes = dictionary_sizes
+        self.sides = sides
         self.strides = strides
         self.n_patches = n_patches
         self.invariances = invariances
@@ -137,6 +152,10 @@ class VIKNetwork(ImageTransformer):
         self.zca_epsilons = zca_epsilons
         self.n_components = n_components
         self.root = root
+        self.padding = padding
+        self.saturation = saturation
+        self.threshold = threshold
+        self.soft_pooling = soft_pooling
         self.n_iterations = n_iterations
         self.device = device
         self.random_state = random_state
@@ -147,7 +166,7 @@ class VIKNetwork(ImageTransformer):
         self._check_code()
         groups, poolings = self._top_groups(), self._feature_poolings()
         device = kernels.for_device(self.device)
-        images = kernels.move(check_images(X, SIDES[len(self.dictionary_sizes) - 1]), device)
+        images = kernels.move(check_images(X, self.sides[len(self.dictionary_sizes) - 1] - 2 * self.padding), device)
         random = check_random_state(self.random_state)
         fields = self._fields(images.shape[3])
         for field, n_components in zip(fields, self._components(), strict=False):
@@ -156,7 +175,7 @@ class VIKNetwork(ImageTransformer):
         layers: list[Layer] = []
         for index, field in enumerate(fields):
             log.info("learning layer %d: %d atoms", index + 1, self.dictionary_sizes[index])
-            patches = Patches.sample(images, self.n_patches, SIDES[index], random)
+            patches = Patches.sample(images, self.n_patches, int(self.sides[index]), random, self.padding)
             layer, clustering = self._fit_layer(layers, field, patches, random)
             layers.append(layer)
         layers[-1] = add_views(layers, patches, clustering, groups)
@@ -183,20 +202,21 @@ class VIKNetwork(ImageTransformer):
         out = empty_features(len(images), len(self.columns_), np.float32, xp)
 
         def encode(rows: slice) -> list[Array]:
-            below, pooled = to_pixels(device.to_device(images[rows])), []
+            below, pooled = to_pixels(padded(device.to_device(images[rows]), self.padding)), []
             for index, coder in enumerate(lower):
                 below = coder.encode(below)
                 if index in self._poolings:
                     pooled.append(self._poolings[index].pool(below))
             return [device.xp.concatenate([*pooled, *top.pool(below, [self._poolings[len(lower)]])], axis=1)]
 
-        device.fill_rows([out], encode, batch_size(coders, images.shape[1:], device, fused=True))
+        shape, fused = padded(images[:1], self.padding).shape[1:], self._poolings[len(lower)].is_plain
+        device.fill_rows([out], encode, batch_size(coders, shape, device, fused))
         return out
 
     def code_patches(self, patches: ArrayLike) -> pd.DataFrame:
         """Return the top layer's codes for patches of its own size, in columns named (invariance, atom)."""
         check_is_fitted(self)
-        side, top, device = SIDES[len(self.layers_) - 1], len(self.layers_), kernels.for_device(self.device)
+        side, top, device = self.sides[len(self.layers_) - 1], len(self.layers_), kernels.for_device(self.device)
         stack = kernels.move(check_shape(patches, (side, side, self.image_shape_[2])), device)
         coders = self._coders(device)
         names = self.columns_[self.columns_["layer"] == top].head(coders[-1].book.n_codes)
@@ -211,8 +231,10 @@ class VIKNetwork(ImageTransformer):
     def _coders(self, device: ModuleType) -> list[Coder]:
         self._check_code()
         *lower, top = self.layers_
-        last = LassoCoder(top, device, self.lasso_penalty) if self.code == "lasso" else top.coder(device)
-        return [*(layer.coder(device) for layer in lower), last]
+        coders = [layer.coder(device) for layer in lower]
+        if self.code == "lasso":
+            return [*coders, LassoCoder(top, device, self.lasso_penalty)]
+        return [*coders, top.coder(device, threshold=float(self.threshold))]
 
     def _fit_layer(
         self, lower: list[Layer], field: Field, patches: Patches, random: np.random.RandomState
@@ -224,18 +246,18 @@ class VIKNetwork(ImageTransformer):
         return Layer.without_views(field, mean, whitening, clustering.atoms), clustering
 
     def _components(self) -> Any:
-        return self.n_components if np.iterable(self.n_components) else [self.n_components] * len(SIDES)
+        return self.n_components if np.iterable(self.n_components) else [self.n_components] * len(self.dictionary_sizes)
 
     def _fields(self, channels: int) -> list[Field]:
-        strides = [int(stride) for stride in self.strides]
-        fields = [Field(SIDES[0], strides[0], SIDES[0] ** 2 * channels, PIXEL_FLOOR)]
+        sides, strides = ([int(value) for value in values] for values in (self.sides, self.strides))
+        fields = [Field(sides[0], strides[0], sides[0] ** 2 * channels, PIXEL_FLOOR, saturation=float(self.saturation))]
         for below in range(len(self.dictionary_sizes) - 1):
-            gaps, ragged = divmod(SIDES[below + 1] - SIDES[below], strides[below])
+            gaps, ragged = divmod(sides[below + 1] - sides[below], strides[below])
             step, misaligned = divmod(strides[below + 1], strides[below])
             if ragged or misaligned:
                 raise ValueError(
                     f"strides={self.strides}: layer {below + 1}'s stride must divide both the next layer's "
-                    f"and {SIDES[below + 1] - SIDES[below]}, the difference between their receptive fields."
+                    f"and {sides[below + 1] - sides[below]}, the difference between their receptive fields."
                 )
             size = N_QUADRANTS * int(self.dictionary_sizes[below])
             options = {"reads_pixels": False, "maximum": self.pooling == "max", "root": bool(self.root)}
@@ -261,7 +283,8 @@ class VIKNetwork(ImageTransformer):
             raise ValueError(f'pooling must be "average" or "max", not {self.pooling!r}.')
         top = len(self.dictionary_sizes) - 1
         grids = dict.fromkeys(range(top) if self.append_lower_layers else (), 2) | {top: self.grid}
-        return {layer: Pooling.checked(grid, self.pooling)._replace(overlap=True) for layer, grid in grids.items()}
+        power, shape = 2 if self.soft_pooling else self.pooling, {"overlap": True, "soft": bool(self.soft_pooling)}
+        return {layer: Pooling.checked(grid, power)._replace(**shape) for layer, grid in grids.items()}
 
     def _describe_columns(self, top_groups: list[Group], poolings: dict[int, Pooling]) -> pd.DataFrame:
         groups = [[Group(range(size))] for size in self.dictionary_sizes[:-1]] + [top_groups]
@@ -280,13 +303,16 @@ class VIKNetwork(ImageTransformer):
             raise ValueError(f'code must be "triangle" or "lasso", not {self.code!r}.')
         if not (isinstance(self.lasso_penalty, Real) and 0 < self.lasso_penalty < np.inf):
             raise ValueError(f"lasso_penalty must be a positive number, not {self.lasso_penalty!r}.")
+        if not (isinstance(self.threshold, Real) and 0 <= self.threshold < np.inf):
+            raise ValueError(f"threshold must be a number, and not negative; not {self.threshold!r}.")
 
     def _check_layers(self) -> None:
-        if np.ndim(self.dictionary_sizes) != 1 or not 1 <= len(self.dictionary_sizes) <= len(SIDES):
-            raise ValueError(f"dictionary_sizes must list one to three sizes, not {self.dictionary_sizes!r}.")
+        if np.ndim(self.dictionary_sizes) != 1 or not len(self.dictionary_sizes):
+            raise ValueError(f"dictionary_sizes must list a size for each layer, not {self.dictionary_sizes!r}.")
         depth = len(self.dictionary_sizes)
         kinds: dict[str, Any] = {
             "dictionary_sizes": Integral,
+            "sides": Integral,
             "strides": Integral,
             "zca_epsilons": Real,
             "n_components": Integral,
@@ -298,6 +324,11 @@ class VIKNetwork(ImageTransformer):
             for value in values:
                 if not ((isinstance(value, kind) and value > 0) or (value is None and name == "n_components")):
                     raise ValueError(f"{name} must hold positive {kind.__name__.lower()} numbers, not {values!r}.")
+        if self.sides[0] < 2 or np.any(np.diff(self.sides) <= 0):
+            raise ValueError(f"sides must rise, from at least 2; not {self.sides!r}.")
+        check_scalar(self.padding, "padding", Integral, min_val=0, max_val=self.sides[depth - 1])
+        if not (isinstance(self.saturation, Real) and 0 <= self.saturation <= 1):
+            raise ValueError(f"saturation must be from 0 to 1, not {self.saturation!r}.")
         check_scalar(self.n_iterations, "n_iterations", Integral, min_val=1)
         check_scalar(self.n_patches, "n_patches", Integral)
         if self.n_patches < max(self.dictionary_sizes):

@@ -64,10 +64,11 @@ class Patches:
     side: int
 
     @classmethod
-    def sample(cls, images: Array, n_patches: int, side: int, random: np.random.RandomState) -> Self:
-        """Draw patches uniformly, with replacement."""
+    def sample(cls, images: Array, n_patches: int, side: int, random: np.random.RandomState, margin: int = 0) -> Self:
+        """Draw patches uniformly, with replacement. They may reach `margin` pixels past the edges."""
         n_images, height, width, _ = images.shape
-        places = random.randint([n_images, height - side + 1, width - side + 1], size=(n_patches, 3))
+        stops = [n_images, height - side + 1 + margin, width - side + 1 + margin]
+        places = random.randint([0, -margin, -margin], stops, size=(n_patches, 3))
         return cls(images, kernels.for_array(images).to_device(places), side)
 
     def __len__(self) -> int:

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from vikrepro import kernels
 from vikrepro.features.images import empty_features
@@ -34,12 +35,24 @@ def grid_boxes(grids: tuple[int, ...], height: int, width: int, overlap: bool = 
     return boxes
 
 
+@lru_cache
+def gaussian_cells(grids: tuple[int, ...], height: int, width: int) -> np.ndarray:
+    """Return (cells, positions): weights that sum to 1, and fall from a cell's centre with a deviation of half a cell."""
+
+    def along(side: int, grid: int) -> np.ndarray:
+        in_cells = (np.arange(side) + 0.5) * grid / side - (np.arange(grid)[:, None] + 0.5)
+        return softmax(-2 * in_cells**2, axis=1)
+
+    return np.concatenate([np.kron(along(height, grid), along(width, grid)) for grid in grids]).astype(np.float32)
+
+
 class Pooling(NamedTuple):
-    """A p-norm over each cell of some square grids."""
+    """A p-norm over each cell of some square grids. `soft` cells are Gaussian."""
 
     grids: tuple[int, ...]
     power: float
     overlap: bool = False
+    soft: bool = False
 
     @classmethod
     def checked(cls, grid: int | Sequence[int], pooling: str | float) -> Self:
@@ -55,8 +68,8 @@ class Pooling(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """Whether this is an average or a maximum."""
-        return self.power in (1, np.inf)
+        """Whether this is an average or a maximum over boxes."""
+        return self.power in (1, np.inf) and not self.soft
 
     @property
     def n_cells(self) -> int:
@@ -69,8 +82,13 @@ class Pooling(NamedTuple):
 
     def pool(self, codes: Array) -> Array:
         """Return a row for each map: cell by cell, and in each cell code by code."""
-        pooled = kernels.for_array(codes).pool_boxes(codes, self.boxes(*codes.shape[1:3]), self.power)
-        return pooled.reshape(len(codes), -1)
+        device, (n_maps, height, width, n_codes) = kernels.for_array(codes), codes.shape
+        if self.soft:
+            powers = codes.reshape(n_maps, -1, n_codes).astype(np.float32, copy=False) ** self.power
+            pooled = (device.to_device(gaussian_cells(self.grids, height, width)) @ powers) ** (1 / self.power)
+        else:
+            pooled = device.pool_boxes(codes, self.boxes(height, width), self.power)
+        return pooled.reshape(n_maps, -1)
 
     def empty_features(self, n_images: int, n_codes: int, dtype: type | str, xp: ModuleType = np) -> Array:
         """Return the array that an estimator's `transform` fills."""

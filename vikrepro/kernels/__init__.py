@@ -33,8 +33,9 @@ class Floor(NamedTuple):
 class Coding(NamedTuple):
     """How products with a dictionary become codes. Its rows are the base atoms, then view atoms of length 1.
 
-    A triangle code is max(0, mean distance to the base atoms - distance), and pools over views (Hui, eq. 4). The other
-    is max(0, product - `threshold`), followed if `split` by that of the negated atoms.
+    A triangle code is max(0, mean - `threshold` x deviation - distance), with the mean and the deviation of the
+    distances to the base atoms, and pools over views (Hui, eq. 4). The other is max(0, product - `threshold`), followed
+    if `split` by that of the negated atoms.
     """
 
     handicaps: Array  # (|d|² - 1) / 2 for each base atom d

@@ -14,12 +14,13 @@ from sklearn.base import BaseEstimator
 
 from vikrepro.classify.receptive_fields import Stage
 from vikrepro.features.invariances import Invariance, Transform, name_of
+from vikrepro.features.jitter import Jitter
 from vikrepro.features.layer import Field, Layer
 from vikrepro.features.pooling import Pooling
 from vikrepro.kernels import Floor
 
 _ESTIMATOR_MODULES = {
-    **dict.fromkeys(("VIKNetwork", "PatchFeatures", "SiftFeatures"), "vikrepro.features"),
+    **dict.fromkeys(("VIKNetwork", "PatchFeatures", "SiftFeatures", "SteadyFeatures"), "vikrepro.features"),
     **dict.fromkeys(("L2SVM", "L2SVMCV", "ReceptiveFieldClassifier"), "vikrepro.classify"),
     **dict.fromkeys(("StandardScaler", "Normalizer"), "sklearn.preprocessing"),
     "Pipeline": "sklearn.pipeline",
@@ -42,7 +43,7 @@ class NotStored:
 
 
 _RECORDS: dict[str, Any] = {
-    kind.__name__: kind for kind in (Field, Floor, Invariance, Layer, NotStored, Pooling, Stage, Transform)
+    kind.__name__: kind for kind in (Field, Floor, Invariance, Jitter, Layer, NotStored, Pooling, Stage, Transform)
 }
 
 

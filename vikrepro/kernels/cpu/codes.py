@@ -22,10 +22,12 @@ def _triangle_distances(descriptor: Array, products: Array, coding: Coding, out:
     for k in range(len(descriptor)):
         offset += descriptor[k] * descriptor[k]
     # Summing differences from |y| keeps the mean exact in single precision, however many atoms there are.
-    typical, excess = np.sqrt(offset), np.float32(0)
+    typical, excess, squares = np.sqrt(offset), np.float32(0), np.float32(0)
     for k in range(len(handicaps)):
         distance = out[k] = _distance(offset, products[k] - handicaps[k])
         excess += distance - typical
+        squares += (distance - typical) * (distance - typical)
+    excess, squares = excess / np.float32(len(handicaps)), squares / np.float32(len(handicaps))
 
     written = 0
     for run in range(len(runs)):
@@ -41,7 +43,7 @@ def _triangle_distances(descriptor: Array, products: Array, coding: Coding, out:
             for k in range(count):
                 best[k] = _distance(offset, best[k])
         written += count
-    return typical + excess / np.float32(len(handicaps))
+    return typical + excess - np.float32(coding.threshold) * np.sqrt(max(squares - excess * excess, np.float32(0)))
 
 
 @kernel

@@ -3,7 +3,7 @@
 // A task is one descriptor.
 extern "C" __global__ void triangle(int n_tasks, const __half* whitened, int dimensions, const __half* dots,
                                     int n_dots, const float* handicaps, int n_atoms, const int* runs, int n_runs,
-                                    __half* out, int n_codes) {
+                                    float threshold, __half* out, int n_codes) {
     if (task() >= n_tasks) return;
     const __half *descriptor = whitened + task() * dimensions, *products = dots + task() * n_dots;
     __half* code = out + task() * n_codes;
@@ -18,12 +18,13 @@ extern "C" __global__ void triangle(int n_tasks, const __half* whitened, int dim
         return product;
     };
 
-    float sum = 0;
+    float sum = 0, squares = 0;
     CHUNKS(k, n_atoms) {
         Floats product = handicapped(k);
-        EACH(i) sum += excess(product[i]);
+        EACH(i) product[i] = excess(product[i]), sum += product[i], squares += product[i] * product[i];
     }
-    float reach = warp_sum(sum) / n_atoms;
+    float mean = warp_sum(sum) / n_atoms;
+    float reach = mean - threshold * sqrtf(fmaxf(warp_sum(squares) / n_atoms - mean * mean, 0.0f));
 
     for (const int* run = runs; run < runs + 4 * n_runs; run += 4) {
         int first_atom = run[0], count = run[1], first_view = run[2], n_views = run[3];

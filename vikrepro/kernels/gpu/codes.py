@@ -19,6 +19,7 @@ class Codebook:
         self._coding, self._runs, self.n_codes = coding, to_device(coding.runs, np.int32), coding.count_codes()
         self._width = chunk_width(len(atoms), *coding.runs[:, :2].ravel())
         tiled = atoms.shape[1] <= MAX_DEPTH and len(atoms) == len(coding.handicaps) == coding.runs[:, 1].sum()
+        tiled = tiled and not (coding.triangle and coding.threshold)  # the tiles find no deviation
         self._tiled = TiledAtoms(self._atoms, coding) if tiled else None
         self.encoding_width = max(self.n_codes, len(self._atoms))
         self.pooling_width = 4 * atoms.shape[1] if tiled else self.encoding_width
@@ -31,7 +32,8 @@ class Codebook:
             return cupy.maximum(dots - coding.threshold, 0).reshape(*whitened.shape[:3], -1)
         out = cupy.empty((*whitened.shape[:3], self.n_codes), working_dtype)
         inputs = (rows, rows.shape[1], dots, dots.shape[1], coding.handicaps, len(coding.handicaps))
-        launch("codes.triangle", len(rows), *inputs, self._runs, len(self._runs), out, self.n_codes, WIDTH=self._width)
+        rules = (self._runs, len(self._runs), coding.threshold)
+        launch("codes.triangle", len(rows), *inputs, *rules, out, self.n_codes, WIDTH=self._width)
         return out
 
     def pool(self, whitened: Array, boxes: np.ndarray, maxima: np.ndarray) -> Array:
