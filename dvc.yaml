@@ -364,11 +364,138 @@ stages:
         - results/${item}/sensitivity.log: {cache: false}
         - results/${item}/sensitivity.csv: {cache: false}
         - results/${item}/sensitivity.png: {cache: false}
+  # Beyond the papers. The report does not need these, so `dvc repro report` leaves them out.
+  beyond-fields:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/17_vik_fields.ipynb results/${item}/17_vik_fields.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.vik_fields
+      deps:
+        - notebooks/17_vik_fields.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/17_vik_fields.ipynb: {cache: false}
+        - results/${item}/vik_fields.json: {cache: false}
+        - results/${item}/vik_fields.log: {cache: false}
+        - results/${item}/vik_fields.csv: {cache: false}
+  beyond-choice:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/18_choice.ipynb results/${item}/18_choice.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.choice
+        - profiles.${item}.choice_mnist
+      deps:
+        - notebooks/18_choice.ipynb
+        - results/${item}/data.log
+        - results/${item}/mnist.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/18_choice.ipynb: {cache: false}
+        - results/${item}/choice.json: {cache: false}
+        - results/${item}/choice.log: {cache: false}
+        - results/${item}/choice.csv: {cache: false}
+        - results/${item}/choice_mnist.json: {cache: false}
+        - results/${item}/choice_mnist.log: {cache: false}
+        - results/${item}/choice_mnist.csv: {cache: false}
+        - results/${item}/choice.png: {cache: false}
+  beyond-ablation:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/19_ablation.ipynb results/${item}/19_ablation.ipynb -r profile ${item}
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.ablation
+      deps:
+        - notebooks/19_ablation.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/19_ablation.ipynb: {cache: false}
+        - results/${item}/ablation.json: {cache: false}
+        - results/${item}/ablation.log: {cache: false}
+        - results/${item}/ablation.csv: {cache: false}
+        - results/${item}/ablation.png: {cache: false}
+  beyond-cifar10:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/20_best.ipynb results/${item}/20_best_cifar10.ipynb -r profile ${item} -r benchmark cifar10
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.best_cifar10
+      deps:
+        - notebooks/20_best.ipynb
+        - results/${item}/data.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/20_best_cifar10.ipynb: {cache: false}
+        - results/${item}/best_cifar10.json: {cache: false}
+        - results/${item}/best_cifar10.log: {cache: false}
+        - results/${item}/best_cifar10.csv: {cache: false}
+  beyond-stl10:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/20_best.ipynb results/${item}/20_best_stl10.ipynb -r profile ${item} -r benchmark stl10
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.best_stl10
+      deps:
+        - notebooks/20_best.ipynb
+        - results/${item}/stl10.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/20_best_stl10.ipynb: {cache: false}
+        - results/${item}/best_stl10.json: {cache: false}
+        - results/${item}/best_stl10.log: {cache: false}
+        - results/${item}/best_stl10.csv: {cache: false}
+  beyond-mnist:
+    foreach: ${run}
+    do:
+      cmd: papermill notebooks/20_best.ipynb results/${item}/20_best_mnist.ipynb -r profile ${item} -r benchmark mnist
+      params:
+        - profiles.${item}.shared
+        - profiles.${item}.best_mnist
+      deps:
+        - notebooks/20_best.ipynb
+        - results/${item}/mnist.log
+        - vikrepro/classify
+        - vikrepro/features
+        - vikrepro/kernels
+        - vikrepro/study
+      outs:
+        - results/${item}/20_best_mnist.ipynb: {cache: false}
+        - results/${item}/best_mnist.json: {cache: false}
+        - results/${item}/best_mnist.log: {cache: false}
+        - results/${item}/best_mnist.csv: {cache: false}
   report:
     foreach: ${run}
     do:
       cmd: papermill notebooks/99_report.ipynb results/${item}/99_report.ipynb -r profile ${item}
+      params:  # it shows the rows beyond the papers if they exist, and so follows their settings
+        - profiles.${item}.best_cifar10
+        - profiles.${item}.best_stl10
+        - profiles.${item}.best_mnist
       deps:
+        - notebooks/20_best.ipynb
         - notebooks/99_report.ipynb
         - results/${item}/tour.json
         - results/${item}/screening.json

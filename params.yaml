@@ -27,6 +27,15 @@ profiles:
     mnist_control: {size: 32, n_train: 600}
     pooling: {size: 32, n_train: 600}
     sensitivity: {size: 32, n_patches: 600}
+    vik_fields: {size: 16, n_train: 600, n_features: 64}
+    choice: {size: 8, n_patches: 400, n_train: 600, n_features: 32}
+    choice_mnist: {size: 8, n_patches: 200, n_train: 400, n_validation: 100, n_features: 16}
+    ablation: {preset: photos, size: 32, other_sizes: [64], n_patches: 600, n_viewed: 100, n_suppressed: 20}
+    best_cifar10:
+      {preset: photos, size: 64, n_train: 600, n_viewed: 100, n_suppressed: 20, folds_id: beyond.cifar10_400, whole_id: beyond.cifar10}
+    best_stl10:
+      {preset: photos, size: 64, n_train: 600, n_viewed: 100, n_suppressed: 20, n_anchors: 300, folds_id: beyond.stl10}
+    best_mnist: {preset: writing, size: 32, n_train: 600, n_viewed: 100, n_suppressed: 20, whole_id: beyond.mnist}
     jia:
       dataset: digits
       n_train: 400
@@ -77,6 +86,41 @@ profiles:
     mnist_control: {dataset: mnist, size: 400, n_train: 10000, n_validation: 2000, variance_floor: 0.01}
     pooling: {size: 400, n_train: 10000, n_validation: 2000}
     sensitivity: {size: 200, n_patches: 8000, labels_per_class: 100, n_validation: 2000}
+    vik_fields: {size: 200, n_patches: 8000, n_train: 6000, n_validation: 2000, n_features: 800}
+    choice: {size: 50, n_patches: 2500, n_train: 5000, n_validation: 2000, n_features: 200}
+    choice_mnist: {dataset: mnist, size: 50, n_patches: 2500, n_train: 5000, n_validation: 2000, n_features: 200}
+    ablation:
+      preset: photos
+      size: 200
+      other_sizes: [800]
+      n_patches: 8000
+      labels_per_class: 100
+      n_validation: 1000
+      n_viewed: 500
+      n_suppressed: 128
+    best_cifar10:
+      preset: photos
+      size: 800
+      n_train: 10000
+      n_validation: 2000
+      n_viewed: 1000
+      n_suppressed: 256
+      folds_id: beyond.cifar10_400
+      whole_id: beyond.cifar10
+    best_stl10:
+      dataset: stl10
+      preset: photos
+      size: 800
+      image_side: 32
+      n_train: null
+      n_validation: 2000
+      labels_per_class: 100
+      penalties: [1.0e-4, 4.0e-4, 1.6e-3, 6.4e-3]
+      n_viewed: 1000
+      n_suppressed: 256
+      folds_id: beyond.stl10
+    best_mnist:
+      {dataset: mnist, preset: writing, size: 400, n_train: 10000, n_validation: 2000, n_viewed: 1000, n_suppressed: 256, whole_id: beyond.mnist}
     jia:
       dataset: cifar10
       n_train: 10000
@@ -128,6 +172,67 @@ profiles:
     mnist_control: {dataset: mnist, size: 6400, n_train: null, variance_floor: 0.01}
     pooling: {size: 6400, n_train: null}
     sensitivity: {size: 1600, n_patches: 100000}
+    vik_fields:
+      {size: 800, n_patches: 50000, n_train: null, n_features: 3200, penalties: [1.0e-5, 4.0e-5, 1.6e-4, 6.4e-4]}
+    choice:
+      {size: 400, n_patches: 20000, n_train: 20000, n_validation: 5000, n_features: 1600, penalties: [4.0e-5, 1.6e-4, 6.4e-4]}
+    choice_mnist:
+      dataset: mnist
+      size: 400
+      n_patches: 20000
+      n_train: 20000
+      n_validation: 5000
+      n_features: 1600
+      penalties: [4.0e-5, 1.6e-4, 6.4e-4]
+      variance_floor: 0.01
+    ablation:
+      preset: photos
+      size: 1600
+      other_sizes: [400, 6400]
+      n_patches: 50000
+      folds: 3
+      n_validation: 4000
+      penalties: [1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4]
+      n_viewed: 4000
+      n_suppressed: 1024
+    best_cifar10:
+      preset: photos
+      size: 8192
+      n_components: [null, 96, 384]
+      n_patches: 200000
+      n_train: null
+      penalties: [1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4]
+      n_viewed: 5000
+      n_suppressed: 1024
+      folds_id: beyond.cifar10_400
+      whole_id: beyond.cifar10
+    best_stl10:
+      dataset: stl10
+      preset: photos
+      size: 4096
+      n_components: [null, 96, 320]
+      n_patches: 150000
+      n_train: null
+      n_validation: 2000
+      labels_per_class: 100
+      penalties: [2.5e-5, 1.0e-4, 4.0e-4, 1.6e-3, 3.2e-3]
+      n_viewed: 5000
+      n_suppressed: 1024
+      n_anchors: 5000
+      folds_id: beyond.stl10
+    best_mnist:
+      dataset: mnist
+      preset: writing
+      size: 3072
+      lower_sizes: [100, 300]
+      n_components: [null, 64, 256]
+      n_patches: 200000
+      n_train: null
+      penalties: [2.5e-5, 1.0e-4, 4.0e-4]
+      variance_floor: 0.1
+      n_viewed: 5000
+      n_suppressed: 1024
+      whole_id: beyond.mnist
     jia:
       dataset: cifar10
       n_train: null

@@ -1,7 +1,7 @@
 """Image features learned without backpropagation, as scikit-learn estimators."""
 
 from vikrepro.classify import L2SVM, L2SVMCV, ReceptiveFieldClassifier
-from vikrepro.features import PatchFeatures, SiftFeatures, SteadyFeatures, VIKNetwork
+from vikrepro.features import PatchFeatures, SiftFeatures, SteadyFeatures, VIKNetwork, preset
 from vikrepro.storage import load, save
 
 __all__ = [
@@ -13,5 +13,6 @@ __all__ = [
     "SteadyFeatures",
     "VIKNetwork",
     "load",
+    "preset",
     "save",
 ]

@@ -4,6 +4,7 @@ from vikrepro.features.invariances import INVARIANCES, PAPER_INVARIANCES, Invari
 from vikrepro.features.jitter import Jitter
 from vikrepro.features.network import VIKNetwork
 from vikrepro.features.patch_features import PatchFeatures
+from vikrepro.features.presets import preset
 from vikrepro.features.sift_features import SiftFeatures
 from vikrepro.features.steady import SteadyFeatures
 
@@ -16,4 +17,5 @@ __all__ = [
     "SiftFeatures",
     "SteadyFeatures",
     "VIKNetwork",
+    "preset",
 ]

@@ -37,7 +37,7 @@ def grid_boxes(grids: tuple[int, ...], height: int, width: int, overlap: bool = 
 
 @lru_cache
 def gaussian_cells(grids: tuple[int, ...], height: int, width: int) -> np.ndarray:
-    """Return (cells, positions): weights that sum to 1, and fall from a cell's centre with a deviation of half a cell."""
+    """Return (cells, positions): weights that sum to 1, about a cell's centre with a deviation of half a cell."""
 
     def along(side: int, grid: int) -> np.ndarray:
         in_cells = (np.arange(side) + 0.5) * grid / side - (np.arange(grid)[:, None] + 0.5)

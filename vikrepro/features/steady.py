@@ -1,6 +1,7 @@
 """Features that change little between views of one image, in closed form."""
 
 import logging
+from copy import copy
 from numbers import Integral, Real
 from types import ModuleType
 from typing import Any, Self
@@ -24,7 +25,7 @@ from vikrepro.kernels.memory import check_memory
 log = logging.getLogger(__name__)
 
 _VARIANCE_FLOOR = 0.1  # of the features' average variance
-_STANDARDISING_IMAGES, _CHUNK_IMAGES, _VIEWS_A_TASK = 2000, 512, 32
+_STANDARDISING_IMAGES, _CHUNK_IMAGES, _VIEWS_A_TASK = 1000, 512, 32
 
 
 def _unit_variance_rows(features: Array) -> Array:
@@ -37,8 +38,8 @@ class SteadyFeatures(ImageTransformer):
     """Another transformer's features, with what differs between views of an image suppressed. It uses no labels.
 
     Features are averaged with the mirror image's, standardised, and scaled to a mean square of 1 in each image. They
-    are then multiplied by (I + W / `floor`)^-½ and scaled again, where W is their covariance between random views of
-    one image, over their number. They go straight to a classifier, without a scaler.
+    are then multiplied by (W + `floor` I)^-½ and scaled again, where W is their covariance between random views of
+    one image, over their number. They need no scaler before a classifier.
 
     Parameters
     ----------
@@ -51,9 +52,9 @@ class SteadyFeatures(ImageTransformer):
     n_images, n_views : int
         The most images whose views estimate W, and the views of each.
     n_components : int
-        Leading eigenvectors of W that are kept.
+        Leading eigenvectors of W that are found. The others' eigenvalues count as the last of these.
     floor : float
-        The share of the features' variance at which a direction of W is halved in variance.
+        What is added to W's eigenvalues, as a share of the features' whole variance. A larger one suppresses less.
     random_state : int, RandomState or None
 
     Attributes
@@ -72,8 +73,8 @@ class SteadyFeatures(ImageTransformer):
         jitter: Jitter | None = Jitter(),  # noqa: B008 - immutable
         n_images: int = 5000,
         n_views: int = 3,
-        n_components: int = 768,
-        floor: float = 1e-4,
+        n_components: int = 1024,
+        floor: float = 3e-5,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.transformer = transformer
@@ -88,11 +89,10 @@ class SteadyFeatures(ImageTransformer):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Fit the transformer, the standardisation and W."""
         self._check_parameters()
-        images, random = (
-            kernels.move(check_images(X, 1), kernels.for_device("cpu")),
-            check_random_state(self.random_state),
-        )
-        self.transformer_, self._mirror = clone(self.transformer).fit(images), bool(self.mirror)
+        images = kernels.move(check_images(X, min_side=1), kernels.for_device("cpu"))
+        random = check_random_state(self.random_state)
+        self.transformer_ = clone(self.transformer).fit(images)
+        self._mirror = bool(self.mirror)
         order = random.permutation(len(images))
         sample = self._averaged(images[order[:_STANDARDISING_IMAGES]])
         self.mean_, variances = sample.mean(axis=0, dtype=np.float64).astype(np.float32), sample.var(axis=0)
@@ -103,23 +103,30 @@ class SteadyFeatures(ImageTransformer):
             changes = self._changes(images[order[: self.n_images]], self.jitter, random.randint(2**31))
             rank = min(self.n_components, *changes.shape)
             _, lengths, self.components_ = randomized_svd(changes, rank, n_iter=1, random_state=random)
-            self.shrinkage_ = 1 - (1 + lengths**2 / changes.size / np.float32(self.floor)) ** -0.5
+            spreads = np.sqrt(lengths**2 / changes.size + np.float32(self.floor))
+            self.shrinkage_ = 1 - spreads[-1] / spreads
         return self
 
     @property
     def _n_features_out(self) -> int:
         return len(self.mean_)
 
-    def transform(self, X: ArrayLike) -> Array:
-        """Return float32 features, a row for each image. On a GPU, CuPy images give CuPy features."""
+    def transform(self, X: ArrayLike, plain: Array | None = None) -> Array:
+        """Return float32 features, a row for each image. On a GPU, CuPy images give CuPy features.
+
+        `plain` is `transformer_.transform(X)`, if you have it and want to save its time.
+        """
         check_is_fitted(self)
         device = kernels.for_device(self.transformer.device)
         images, xp = where_features_go(check_shape(X, self.transformer_.image_shape_), device)
         out = empty_features(len(images), len(self.mean_), np.float32, xp)
+        if plain is not None and plain.shape != out.shape:
+            raise ValueError(f"plain must have the shape {out.shape}, not {plain.shape}.")
         components, shrinkage = device.to_device(self.components_), device.to_device(self.shrinkage_)
 
         def encode(rows: slice) -> list[Array]:
-            features = self._standardised(self._averaged(device.to_device(images[rows])), device)
+            known = None if plain is None else device.to_device(plain[rows], np.float32)
+            features = self._standardised(self._averaged(device.to_device(images[rows]), known), device)
             return [_unit_variance_rows(features - (features @ components.T * shrinkage) @ components)]
 
         log.info("encoding %d images", len(images))
@@ -127,11 +134,13 @@ class SteadyFeatures(ImageTransformer):
         return out
 
     def _encoded(self, images: Array) -> Array:
-        self.transformer_.device = self.transformer.device
-        return self.transformer_.transform(images).astype(np.float32, copy=False)
+        """`set_params` reaches only the unfitted transformer, so its device is passed on."""
+        fitted = copy(self.transformer_)
+        fitted.device = self.transformer.device
+        return fitted.transform(images).astype(np.float32, copy=False)
 
-    def _averaged(self, images: Array) -> Array:
-        features = self._encoded(images)
+    def _averaged(self, images: Array, plain: Array | None = None) -> Array:
+        features = self._encoded(images) if plain is None else plain
         return (features + self._encoded(images[:, :, ::-1])) / 2 if self._mirror else features
 
     def _standardised(self, features: Array, device: ModuleType) -> Array:

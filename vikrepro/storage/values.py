@@ -23,6 +23,7 @@ _ESTIMATOR_MODULES = {
     **dict.fromkeys(("VIKNetwork", "PatchFeatures", "SiftFeatures", "SteadyFeatures"), "vikrepro.features"),
     **dict.fromkeys(("L2SVM", "L2SVMCV", "ReceptiveFieldClassifier"), "vikrepro.classify"),
     **dict.fromkeys(("StandardScaler", "Normalizer"), "sklearn.preprocessing"),
+    "Nystroem": "sklearn.kernel_approximation",
     "Pipeline": "sklearn.pipeline",
     "LogisticRegression": "sklearn.linear_model",
     "LinearSVC": "sklearn.svm",

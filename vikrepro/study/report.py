@@ -21,6 +21,18 @@ def reported() -> pd.DataFrame:
         return pd.read_csv(stream, index_col="id")
 
 
+def marks() -> pd.DataFrame:
+    """Return the figures that the rows beyond the papers are held against, indexed by scoreboard id."""
+    with files("vikrepro.study").joinpath("marks.csv").open("rb") as stream:
+        return pd.read_csv(stream, index_col="id")
+
+
+def published() -> pd.DataFrame:
+    """Return `reported`, and for each row beyond the papers the best figure that either gives for its data."""
+    beyond = reported().loc[marks()["beside"]].set_axis(marks().index)
+    return pd.concat([reported(), beyond.assign(paper="Beyond both", source=marks()["benchmark"])])
+
+
 def claimed_gain(better: str, baseline: str) -> float:
     """Return the difference between two published rows."""
     accuracies = reported()["accuracy"]
@@ -44,9 +56,9 @@ def read_records(folder: Path) -> dict[str, dict[str, Any]]:
 
 
 def scoreboard(records: dict[str, dict[str, Any]]) -> pd.DataFrame:
-    """Return a row for each published row that has been run, in the papers' order."""
+    """Return a row for each published row that has been run, in the papers' order, then those beyond the papers."""
     rows = pd.DataFrame(row for record in records.values() for row in record["rows"]).set_index("id")
-    return rows.loc[reported().index.intersection(rows.index, sort=False)]
+    return rows.loc[published().index.intersection(rows.index, sort=False)]
 
 
 def claims_table(claims: list[dict[str, Any]]) -> pd.DataFrame:
@@ -70,7 +82,7 @@ def _with_spread(rows: pd.DataFrame, style: str) -> list[str]:
 
 def comparison_table(board: pd.DataFrame) -> pd.DataFrame:
     """Return a scoreboard as it is shown, each row beside the paper's."""
-    paper = reported().loc[board.index]
+    paper = published().loc[board.index]
     table = {
         "source": paper["paper"] + ", " + paper["source"],
         "system": board["system"],

@@ -15,7 +15,7 @@ import pandas as pd
 from vikrepro import VIKNetwork, kernels
 from vikrepro.study import cache
 from vikrepro.study.data import describe_dataset, load_dataset
-from vikrepro.study.report import claims_table, judge, reported
+from vikrepro.study.report import claims_table, judge, published
 from vikrepro.study.scores import Cost, Scores
 from vikrepro.study.settings import HuiSettings, load_settings
 from vikrepro.study.splits import Split, make_split
@@ -38,10 +38,13 @@ def _log_progress_to(path: Path) -> None:
 
 
 class Run:
-    """The notebook `name` in a profile. Overrides that are None leave the profile's values."""
+    """The notebook `name` in a profile. Overrides that are None leave the profile's values.
 
-    def __init__(self, name: str, profile: str, **overrides: Any) -> None:
-        refuse_unknown_parameters({"profile", *overrides})
+    `others` names the notebook's remaining parameters.
+    """
+
+    def __init__(self, name: str, profile: str, *others: str, **overrides: Any) -> None:
+        refuse_unknown_parameters({"profile", *others, *overrides})
         overrides = {key: value for key, value in overrides.items() if value is not None}
         self.name, self.profile = name, profile
         self.settings = load_settings(name, profile, **overrides)
@@ -89,13 +92,13 @@ class Run:
                 "id": row_id,
                 "system": system,
                 "data": self.data.name,
-                "reported": reported().at[row_id, "accuracy"],
+                "reported": published().at[row_id, "accuracy"],
                 **summary.loc[[system]].to_dict("records")[0],
                 "device": self.device,
                 "seconds": round(self.scores.seconds(system)),
             }
         ours = pd.DataFrame(self._rows[row_id] for row_id in systems).set_index("system")
-        benchmark = reported().at[next(iter(systems)), "dataset"].split()[0]
+        benchmark = published().at[next(iter(systems)), "dataset"].split()[0]
         names = {"reported": f"paper ({benchmark})", "accuracy": f"ours ({self.data.name})"}
         return ours[[*names, *(["std", "n_runs"] if ours["n_runs"].max() > 1 else [])]].rename(columns=names)
 

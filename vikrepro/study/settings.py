@@ -107,6 +107,41 @@ class LabelsSettings(WholeSettings):
     label_counts: Annotated[tuple[Annotated[int, Field(ge=5)], ...], Field(min_length=1)]
 
 
+class SelectionSettings(WholeSettings):
+    """Adds how many features grafting selects."""
+
+    n_features: PositiveInt
+
+
+class SteadySettings(HuiSettings):
+    """Adds the preset, and how many images and directions its suppression uses."""
+
+    preset: Literal["photos", "writing"]
+    n_viewed: PositiveInt
+    n_suppressed: PositiveInt
+
+    @property
+    def steady(self) -> dict[str, Any]:
+        """The `preset` arguments that these settings give."""
+        network = {name: value for name, value in self.network.items() if name != "invariances"}
+        return {"name": self.preset, "n_images": self.n_viewed, "n_suppressed": self.n_suppressed, **network}
+
+
+class AblationSettings(SteadySettings):
+    """Adds the other sizes of the top dictionary that are tried."""
+
+    other_sizes: tuple[PositiveInt, ...]
+
+
+class BestSettings(SteadySettings, WholeSettings):
+    """Adds the scoreboard ids of the runs on folds and on every label, and the anchors of a layer over whole images."""
+
+    folds_id: str | None = None
+    whole_id: str | None = None
+    n_anchors: NonNegativeInt = 0
+    image_side: Annotated[int, Field(ge=16)] | None = None
+
+
 class JiaSettings(Settings):
     """Adds the dictionary's size, the patches' normalisation, and how many training images to use: None for all."""
 
@@ -173,6 +208,13 @@ NOTEBOOKS: dict[str, tuple[str, type[Settings]]] = {
     "mnist_control": ("shared", WholeSettings),
     "pooling": ("shared", WholeSettings),
     "sensitivity": ("shared", HuiSettings),
+    "vik_fields": ("shared", SelectionSettings),
+    "choice": ("shared", SelectionSettings),
+    "choice_mnist": ("shared", SelectionSettings),
+    "ablation": ("shared", AblationSettings),
+    "best_cifar10": ("shared", BestSettings),
+    "best_stl10": ("shared", BestSettings),
+    "best_mnist": ("shared", BestSettings),
 }
 
 
@@ -196,5 +238,7 @@ def read_profile(profile: str) -> dict[str, dict[str, Any]]:
 
 def load_settings(notebook: str, profile: str, **overrides: Any) -> Settings:
     """Return a notebook's settings in a profile, with `overrides` on top."""
+    if notebook not in NOTEBOOKS:
+        raise ValueError(f"There are no settings for {notebook!r}, only for {', '.join(NOTEBOOKS)}.")
     sections, (shared, model) = read_profile(profile), NOTEBOOKS[notebook]
     return model.model_validate(sections.get(shared, {}) | sections.get(notebook, {}) | overrides)

@@ -47,26 +47,30 @@ def _official_folds(data: Bunch, settings: HuiSettings) -> list[np.ndarray]:
     return list(data.folds[: settings.folds])
 
 
+def _held_out(data: Bunch, settings: HuiSettings, score_on: str) -> tuple[int, np.ndarray, np.ndarray]:
+    """Return how many training images remain, and the held-out images and their labels."""
+    if score_on == "test":
+        return len(data.train_images), data.test_images, data.test_target
+    if score_on != "validation":
+        raise ValueError(f'score_on must be "test" or "validation", not {score_on!r}.')
+    n_pool = max(0, len(data.train_images) - settings.n_validation)
+    return n_pool, data.train_images[n_pool:], data.train_target[n_pool:]
+
+
+def _folds(data: Bunch, settings: HuiSettings, n_pool: int, score_on: str) -> list[np.ndarray]:
+    if score_on == "test" and "folds" in data:
+        return _official_folds(data, settings)
+    return draw_folds(data.train_target[:n_pool], len(data.target_names), settings.labels_per_class, settings.folds)
+
+
 def make_split(data: Bunch, settings: HuiSettings, score_on: str) -> Split:
     """Draw folds from the training images, to be scored on "test" or "validation".
 
     Validation images are the last of the training set. They join no fold and no dictionary. A data set's official
     folds, if it has any, are used with its test images.
     """
-    if score_on == "test":
-        n_pool, held_images, held_target = len(data.train_images), data.test_images, data.test_target
-    elif score_on == "validation":
-        n_pool = max(0, len(data.train_images) - settings.n_validation)
-        held_images, held_target = data.train_images[n_pool:], data.train_target[n_pool:]
-    else:
-        raise ValueError(f'score_on must be "test" or "validation", not {score_on!r}.')
-
-    if score_on == "test" and "folds" in data:
-        folds = _official_folds(data, settings)
-    else:
-        folds = draw_folds(
-            data.train_target[:n_pool], len(data.target_names), settings.labels_per_class, settings.folds
-        )
+    n_pool, held_images, held_target = _held_out(data, settings, score_on)
+    folds = _folds(data, settings, n_pool, score_on)
     used = np.unique(folds)
     return Split(
         description=f"{data.name}: {settings.folds} folds of {settings.labels_per_class} labels a class, "
@@ -79,7 +83,8 @@ def make_split(data: Bunch, settings: HuiSettings, score_on: str) -> Split:
     )
 
 
-def _reduce(images: np.ndarray, side: int) -> np.ndarray:
+def resized(images: np.ndarray, side: int) -> np.ndarray:
+    """Return images resampled to a square."""
     pictures = (Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC) for image in images)
     return np.stack([np.asarray(picture) for picture in pictures])
 
@@ -97,24 +102,30 @@ def reduced_split(data: Bunch, settings: Table4Settings, score_on: str) -> Split
     return replace(
         split,
         description=f"{split.description}; {side} × {side} pixels, {source}",
-        unlabelled=_reduce(unlabelled, side),
-        images=_reduce(split.images, side),
+        unlabelled=resized(unlabelled, side),
+        images=resized(split.images, side),
     )
 
 
-def whole_split(data: Bunch, settings: WholeSettings) -> Split:
-    """Return one fold of `n_train` training images, to be scored on the test images."""
-    images, target = data.train_images[: settings.n_train], data.train_target[: settings.n_train]
+def whole_split(data: Bunch, settings: WholeSettings, score_on: str = "test") -> Split:
+    """Return one fold of `n_train` training images, to be scored on "test" images or on the last "validation" ones."""
+    n_pool, held_images, held_target = _held_out(data, settings, score_on)
+    images, target = (part[:n_pool][: settings.n_train] for part in (data.train_images, data.train_target))
     if settings.n_validation >= len(images):
         raise ValueError(f"n_validation={settings.n_validation} leaves none of the {len(images)} training images.")
     return Split(
-        description=f"{data.name}: {len(images):,} training and {len(data.test_images):,} test images",
+        description=f"{data.name}: {len(images):,} training and {len(held_images):,} {score_on} images",
         unlabelled=images,
-        images=np.concatenate([images, data.test_images]),
-        target=np.concatenate([target, data.test_target]),
+        images=np.concatenate([images, held_images]),
+        target=np.concatenate([target, held_target]),
         folds=[np.arange(len(images))],
         held_out=slice(len(images), None),
     )
+
+
+def with_folds(whole: Split, data: Bunch, settings: HuiSettings) -> Split:
+    """Return a `whole_split` of the test images with `make_split`'s folds."""
+    return replace(whole, folds=_folds(data, settings, whole.held_out.start, "test"))
 
 
 def shuffled(data: Bunch, settings: JiaSettings) -> Bunch:
