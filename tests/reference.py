@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-SIDES = (4, 8, 16)
-
 
 def keys_cubic(t, a=-0.75):
     t = abs(t)
@@ -31,17 +29,18 @@ def pool_quadrants(codes, pool=np.mean):
     return np.concatenate([pool(codes[rows, columns], axis=(0, 1)) for rows in halves[0] for columns in halves[1]])
 
 
-def triangle(y, atoms, views=()):
+def triangle(y, atoms, views=(), threshold=0):
     """The codes of `atoms`, each the maximum over itself and its views (eq. 4)."""
-    threshold = np.linalg.norm(y - atoms, axis=1).mean()
-    return np.max([np.maximum(0, threshold - np.linalg.norm(y - each, axis=1)) for each in (atoms, *views)], axis=0)
+    distances = np.linalg.norm(y - atoms, axis=1)
+    reach = distances.mean() - threshold * distances.std()
+    return np.max([np.maximum(0, reach - np.linalg.norm(y - each, axis=1)) for each in (atoms, *views)], axis=0)
 
 
 class Network:
     """A fitted network's whitening and base atoms, applied by the book."""
 
     def __init__(self, fitted):
-        self.strides, self.root = fitted.strides, fitted.root
+        self.sides, self.strides, self.root = fitted.sides, fitted.strides, fitted.root
         self.pool = np.max if fitted.pooling == "max" else np.mean
         self.means = [layer.mean.astype(float) for layer in fitted.layers_]
         self.whitenings = [layer.whitening.astype(float) for layer in fitted.layers_]
@@ -63,16 +62,16 @@ class Network:
             self._whitened[key] = (self.descriptor(layer, patch) - self.means[layer]) @ self.whitenings[layer]
         return self._whitened[key]
 
-    def code_map(self, layer, image, views=()):
-        side, stride = SIDES[layer], self.strides[layer]
+    def code_map(self, layer, image, views=(), threshold=0):
+        side, stride = self.sides[layer], self.strides[layer]
         tops, lefts = (range(0, n - side + 1, stride) for n in image.shape[:2])
         whitened = [[self.whitened(layer, image[i : i + side, j : j + side]) for j in lefts] for i in tops]
-        return np.array([[triangle(y, self.atoms[layer], views) for y in line] for line in whitened])
+        return np.array([[triangle(y, self.atoms[layer], views, threshold) for y in line] for line in whitened])
 
     def view_dictionary(self, images, places, membership, transform):
         """Eq. 3, for a membership matrix C of shape (atoms, patches)."""
         top = len(self.atoms) - 1
-        warped = [warp(images[image], row, column, SIDES[top], transform) for image, row, column in places]
+        warped = [warp(images[image], row, column, self.sides[top], transform) for image, row, column in places]
         transformed = np.array([self.whitened(top, patch) for patch in warped]).T
         dictionary = transformed @ membership.T / (np.ones(len(places)) @ membership.T)
         return (dictionary / np.linalg.norm(dictionary, axis=0)).T

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks as checks
 from threadpoolctl import threadpool_info
 
-from vikrepro import L2SVM, PatchFeatures, ReceptiveFieldClassifier, SiftFeatures, VIKNetwork
+from vikrepro import L2SVM, PatchFeatures, ReceptiveFieldClassifier, SiftFeatures, SteadyFeatures, VIKNetwork
 from vikrepro.features import Invariance
 from vikrepro.features.invariances import rotation
 from vikrepro.study.data import enlarged_digits
@@ -23,7 +23,10 @@ OPTIONS = {"random_state": 0, "device": "cpu"}
 NETWORK = VIKNetwork((8, 12, 20), n_patches=300, n_iterations=2, **OPTIONS)
 PATCHES = PatchFeatures(10, n_patches=300, n_iterations=2, **OPTIONS)
 SIFT = SiftFeatures(6, grid=1, n_descriptors=100, n_epochs=1, **OPTIONS)
-each_transformer = pytest.mark.parametrize("transformer", [NETWORK, PATCHES, SIFT], ids=["network", "patches", "sift"])
+STEADY = SteadyFeatures(PATCHES, mirror=False, n_images=20, random_state=0)
+each_transformer = pytest.mark.parametrize(
+    "transformer", [NETWORK, PATCHES, SIFT, STEADY], ids=lambda each: type(each).__name__
+)
 each_patch_transformer = pytest.mark.parametrize("transformer", [NETWORK, PATCHES], ids=["network", "patches"])
 
 

@@ -188,6 +188,9 @@ def test_the_whole_split_learns_from_no_test_image():
     assert_array_equal(split.target, -split.images)
     assert_array_equal([split.unlabelled, split.images[split.folds[0]]], [ids[:600]] * 2)
     assert_array_equal(split.images[split.held_out], ids[1000:])
+    split = whole_split(data, load_settings("vik_fields", "demo", n_train=None), "validation")
+    assert_array_equal(split.unlabelled, ids[:700])
+    assert_array_equal(split.images[split.held_out], ids[700:1000])
 
 
 def test_jias_splits_keep_training_and_test_images_apart():
@@ -234,3 +237,4 @@ def test_the_readme_shows_the_committed_results():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert report.with_headline(readme, report.headline(board, claims)) == readme
     assert set(board["data"]) <= set(BENCHMARKS)
+    assert board["accuracy"].to_dict() == report.scoreboard(report.read_records(paper))["accuracy"].to_dict()

@@ -31,7 +31,7 @@ class Jitter(NamedTuple):
             if not (isinstance(value, Real) and 0 <= float(value) <= limit):
                 raise ValueError(f"The jitter's {name} must be from 0 to {limit}, not {value!r}.")
 
-    def view(self, image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    def __call__(self, image: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Return a view of a checked (H, W, C) image, as floats from 0 to 1."""
         pixels = self._warp(to_pixels(image), random) / WHITE
         brightness, contrast, saturation = 1 + self.lighting * random.uniform(-1, 1, 3)

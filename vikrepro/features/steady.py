@@ -158,7 +158,7 @@ class SteadyFeatures(ImageTransformer):
             def draw(some: slice) -> None:
                 for index in range(some.start, some.stop):
                     image = rows.start + index
-                    views[index] = jitter.view(images[image], np.random.default_rng([seed, image, view]))
+                    views[index] = jitter(images[image], np.random.default_rng([seed, image, view]))
 
             cpu.for_each_batch(draw, len(views), _VIEWS_A_TASK)
             return self._standardised(self._encoded(views), cpu)
