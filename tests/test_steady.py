@@ -67,9 +67,10 @@ def test_no_jitter_leaves_an_image_as_it_is(images, channels):
 
 def test_a_rotation_matches_scipys(images):
     angle = 20 * np.random.default_rng(1).uniform(-1, 1, 3)[1]
-    expected = ndimage.rotate(images[0] / 255, -angle, reshape=False, mode="reflect")
+    expected = ndimage.rotate(images[0] / 255, angle, reshape=False, mode="reflect")
     assert abs(angle) > 10
-    assert_allclose(STILL._replace(rotation=20)(images[0], np.random.default_rng(1)), expected, atol=0.04)
+    errors = STILL._replace(rotation=20)(images[0], np.random.default_rng(1)) - expected
+    assert np.abs(errors).mean() < 0.02 < np.abs(images[0] / 255 - expected).mean() / 5  # the two cubics differ
 
 
 def test_hue_and_greying_keep_each_pixels_mean(images):

@@ -283,8 +283,9 @@ class VIKNetwork(ImageTransformer):
             raise ValueError(f'pooling must be "average" or "max", not {self.pooling!r}.')
         top = len(self.dictionary_sizes) - 1
         grids = dict.fromkeys(range(top) if self.append_lower_layers else (), 2) | {top: self.grid}
-        power, shape = 2 if self.soft_pooling else self.pooling, {"overlap": True, "soft": bool(self.soft_pooling)}
-        return {layer: Pooling.checked(grid, power)._replace(**shape) for layer, grid in grids.items()}
+        soft = bool(self.soft_pooling)
+        checked = {layer: Pooling.checked(grid, 2 if soft else self.pooling) for layer, grid in grids.items()}
+        return {layer: pooling._replace(overlap=True, soft=soft) for layer, pooling in checked.items()}
 
     def _describe_columns(self, top_groups: list[Group], poolings: dict[int, Pooling]) -> pd.DataFrame:
         groups = [[Group(range(size))] for size in self.dictionary_sizes[:-1]] + [top_groups]

@@ -50,6 +50,6 @@ def preset(name: str, *, n_images: int = 5000, n_suppressed: int = 1024, **chang
     if name not in PRESETS:
         raise ValueError(f"The presets are {' and '.join(PRESETS)}; not {name!r}.")
     arguments, views = PRESETS[name]
-    network = VIKNetwork(**{"invariances": (), "soft_pooling": True, "n_patches": 200_000} | arguments | changes)
-    sizes = {"n_images": n_images, "n_components": n_suppressed}
-    return SteadyFeatures(network, **views, **sizes, random_state=changes.get("random_state"))
+    network = VIKNetwork(invariances=(), soft_pooling=True, n_patches=200_000).set_params(**arguments | changes)
+    seed = network.random_state
+    return SteadyFeatures(network, **views, n_images=n_images, n_components=n_suppressed, random_state=seed)

@@ -1,6 +1,7 @@
 """Features that change little between views of one image, in closed form."""
 
 import logging
+import math
 from copy import copy
 from numbers import Integral, Real
 from types import ModuleType
@@ -149,7 +150,7 @@ class SteadyFeatures(ImageTransformer):
     def _changes(self, images: np.ndarray, jitter: Jitter, seed: int) -> np.ndarray:
         """Return rows whose mean outer product is the covariance between views: each image's Helmert contrasts."""
         cpu, shape = kernels.for_device("cpu"), (self.n_views - 1, len(images), len(self.mean_))
-        check_memory(4 * np.prod(shape), f"Holding {self.n_views} views of {len(images):,} images", "Lower n_images.")
+        check_memory(4 * math.prod(shape), f"Holding {self.n_views} views of {len(images):,} images", "Lower n_images.")
         changes = np.empty(shape, np.float32)
 
         def encode_views(rows: slice, view: int) -> np.ndarray:

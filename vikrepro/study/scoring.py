@@ -86,9 +86,9 @@ def evaluate_grafted(
     """Graft `n_features` from the cells that a query picks, record `score_whole` of those, and return the selector."""
     settings, train = run.settings, slice(split.held_out.start)
     assert isinstance(settings, SelectionSettings)
-    options = {"schedule": "coarse", "refit": False, "alpha": 0.1, "verbose": False, "device": settings.device}
+    selector = ReceptiveFieldClassifier(grid, settings.n_features, schedule="coarse", refit=False, alpha=0.1)
     cells = encoded.select(which)
-    selector = ReceptiveFieldClassifier(grid, settings.n_features, **options).fit(cells[train], split.target[train])
+    selector.set_params(verbose=False, device=settings.device).fit(cells[train], split.target[train])
     features = np.ascontiguousarray(selector.selected_features(cells))
     run.scores.add_single(system, encoded, *score_whole(settings, split, features.__getitem__))
     return selector
