@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: repro test lint wheel bench gpu lab notebooks setup clean
+.PHONY: repro compare test lint wheel bench gpu lab notebooks setup clean
 
 # DVC reads the profile from params.yaml, so that line is set for the run and then put back.
 repro: $(READY)
@@ -15,9 +15,13 @@ repro: $(READY)
 	trap 'set_line "$$usual"' EXIT; trap 'exit 130' HUP INT TERM; \
 	set_line "run: [$(PROFILE)]"; $(BIN)/dvc repro
 ifeq ($(PROFILE),paper)
-	$(BIN)/python -m vikrepro.study.report README.md results/paper/headline.md
+	$(BIN)/python -m vikrepro.report readme
 endif
-	@echo "The report is results/$(PROFILE)/99_report.ipynb; \`make lab\` opens Jupyter."
+	@echo "The report is results/$(PROFILE)/report.html."
+
+# Check a profile's accuracies against the committed ones.
+compare: $(READY)
+	@$(BIN)/python -m vikrepro.report compare $(PROFILE)
 
 test: $(READY)
 	$(BIN)/pytest --nbval tests notebooks

@@ -489,7 +489,11 @@ stages:
   report:
     foreach: ${run}
     do:
-      cmd: papermill notebooks/99_report.ipynb results/${item}/99_report.ipynb -r profile ${item}
+      cmd:
+        - papermill notebooks/99_report.ipynb results/${item}/99_report.ipynb -r profile ${item}
+        - >-
+          jupyter nbconvert --to html --no-input --output report results/${item}/99_report.ipynb
+          --HTMLExporter.mathjax_url= --HTMLExporter.require_js_url= --HTMLExporter.mermaid_js_url=
       params:  # it shows the rows beyond the papers if they exist, and so follows their settings
         - profiles.${item}.best_cifar10
         - profiles.${item}.best_stl10
@@ -515,10 +519,12 @@ stages:
         - results/${item}/mnist_control.json
         - results/${item}/pooling.json
         - results/${item}/sensitivity.json
+        - vikrepro/report
         - vikrepro/study
       outs:
         - results/${item}/99_report.ipynb: {cache: false}
         - results/${item}/scoreboard.csv: {cache: false}
         - results/${item}/claims.csv: {cache: false}
-        - results/${item}/headline.md: {cache: false}
+        - results/${item}/tables: {cache: false}
+        - results/${item}/report.html: {cache: false}
         - results/${item}/report.png: {cache: false}

@@ -223,12 +223,12 @@ profiles:
     best_mnist:
       dataset: mnist
       preset: writing
-      size: 3072
+      size: 6144
       lower_sizes: [100, 300]
       n_components: [null, 64, 256]
       n_patches: 200000
       n_train: null
-      penalties: [2.5e-5, 1.0e-4, 4.0e-4]
+      penalties: [1.0e-4, 2.0e-4, 4.0e-4]
       variance_floor: 0.1
       n_viewed: 5000
       n_suppressed: 1024

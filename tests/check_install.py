@@ -7,7 +7,7 @@ import tempfile
 import venv
 from pathlib import Path
 
-from vikrepro.study.data import digits_folder
+from vikrepro.own_images.folders import digits_folder
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)[1]

@@ -65,8 +65,10 @@ def test_views_and_their_pooling_follow_eqs_3_and_4(images, device, tolerance, m
     assert_allclose(fitted.transform(images[:1])[0], expected, atol=tolerance)
 
 
-@pytest.mark.parametrize("mode", ["mix", "multi"])
-def test_lasso_codes_are_summed_over_views_that_share_one_lasso(images, device, tolerance, mode):
+@pytest.mark.parametrize(
+    ("mode", "code", "pool"), [("mix", "lasso", np.sum), ("multi", "lasso", np.sum), ("multi", "lasso_max", np.max)]
+)
+def test_lasso_codes_are_pooled_over_views_that_share_one_lasso(images, device, tolerance, mode, code, pool):
     fitted = small(dictionary_sizes=(10, 12, 9), invariances=("rotate90", "mirror"), mode=mode, append_base=True)
     fitted.set_params(converted_fraction=0.75).fit(images)
     patches, top = images[:4, :16, :16], fitted.layers_[-1]
@@ -80,9 +82,9 @@ def test_lasso_codes_are_summed_over_views_that_share_one_lasso(images, device, 
         owners = [atom for name, atoms in groups for _ in INVARIANCES.get(name, ()) for atom in atoms]
         dictionary = np.vstack([top.atoms[:9], top.atoms[first_view : first_view + len(owners)]]).astype(float)
         coefficients = sparse_encode(whitened, dictionary, algorithm="lasso_cd", alpha=0.3, max_iter=100_000)
-        expected.append(np.maximum(coefficients, 0) @ np.eye(9)[[*range(9), *owners]])
+        expected.append(pool(np.maximum(coefficients, 0)[..., None] * np.eye(9)[[*range(9), *owners]], axis=1))
         first_view += len(owners)
-    fitted.set_params(code="lasso", lasso_penalty=0.3, device=device)
+    fitted.set_params(code=code, lasso_penalty=0.3, device=device)
     assert np.abs(expected[0] - expected[1]).max() > 0.1
     assert_allclose(fitted.code_patches(patches), np.hstack(expected), atol=max(tolerance, 2e-3))
     assert_allclose(

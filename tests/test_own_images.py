@@ -11,8 +11,8 @@ from sklearn.utils import Bunch
 
 from vikrepro import load
 from vikrepro.datasets import load_folder
+from vikrepro.own_images.splits import distinct_images, hold_out
 from vikrepro.study.data import enlarged_digits
-from vikrepro.study.splits import distinct_images, hold_out
 from vikrepro.study.statistics import cross_validated_gain
 
 NOTEBOOK = Path(__file__).parent.parent / "notebooks" / "own_images.ipynb"

@@ -6,13 +6,14 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 from scipy.linalg import fractional_matrix_power
-from scipy.stats import norm
+from scipy.stats import multivariate_normal, norm
 from sklearn.base import clone
 from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 
 from vikrepro import L2SVM, PatchFeatures, SteadyFeatures, VIKNetwork, kernels, load, preset, save
 from vikrepro.features import Jitter
+from vikrepro.features.straighten import straightened
 from vikrepro.study.data import tinted_digits
 
 STILL = Jitter(*[0] * 8)
@@ -79,6 +80,36 @@ def test_hue_and_greying_keep_each_pixels_mean(images):
     assert np.abs(turned - image / 255).max() > 0.02
     assert_allclose(turned.std(axis=2), image.std(axis=2) / 255, atol=1e-5)
     assert_allclose([turned.mean(axis=2), grey[..., 0], grey[..., 2]], [image.mean(axis=2) / 255] * 3, atol=1e-5)
+
+
+def blot(centre, covariance, paper=0.0, ink=1.0):
+    density = multivariate_normal(centre, covariance).pdf(np.dstack(np.indices((60, 80))))
+    return (paper + (ink - paper) * density / density.max())[None, ..., None]
+
+
+def moments(image):
+    weights = np.maximum(np.abs(image - image[0, 0]) - 0.2 * np.ptp(image), 0).ravel()
+    points = np.indices(image.shape).reshape(2, -1)
+    return np.average(points, axis=1, weights=weights), np.cov(points, aweights=weights, bias=True)
+
+
+@pytest.mark.parametrize(("paper", "ink"), [(0, 1), (0.9, 0.2)])
+def test_straightening_matches_scipys_warp_to_the_standard_moments(device, paper, ink):
+    image, backend = blot((27, 44), [[70, -50], [-50, 180]], paper, ink), kernels.for_device(device)
+    centre, covariance = moments(image[0, ..., 0])
+    matrix = np.linalg.cholesky(covariance) / [12, 12]
+    expected = ndimage.affine_transform(
+        image[0, ..., 0], matrix, centre - matrix @ [29.5, 39.5], order=1, mode="nearest"
+    )
+    upright = backend.to_host(straightened(backend.to_device(image)))[0, ..., 0]
+    assert_allclose(upright, expected, atol=0.01)
+    assert_allclose(moments(upright)[1], np.diag([144, 144]), atol=7)
+
+
+def test_straightening_and_mirroring_average_four_copies(images):
+    fitted = SteadyFeatures(PATCHES, straighten=True, jitter=None).fit(images)
+    copies = [each[:, :, ::step] for each in (images, straightened(images)) for step in (1, -1)]
+    assert_allclose(fitted.mean_, np.mean([fitted.transformer_.transform(each) for each in copies], (0, 1)), atol=1e-5)
 
 
 def test_steady_features_follow_their_definition(images, device, tolerance, monkeypatch):

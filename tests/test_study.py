@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Bunch
 
 from vikrepro import L2SVMCV, VIKNetwork
-from vikrepro.study import cache, report
-from vikrepro.study.data import BENCHMARKS, CIFAR10, TINTED_DIGITS
+from vikrepro.study import cache, papers
+from vikrepro.study.data import CIFAR10, TINTED_DIGITS
 from vikrepro.study.run import Run
 from vikrepro.study.scores import Cost, Scores
 from vikrepro.study.scoring import score_fold, standardise
@@ -66,8 +65,8 @@ def test_the_interval_over_seeds_and_folds_covers_the_truth(seed_spread):
     ],
 )
 def test_verdicts(gain, claimed, expected):
-    assert verdict(gain, claimed) == report.judge("", gain, claimed, CIFAR10)["verdict"] == expected
-    assert report.judge("", gain, claimed, TINTED_DIGITS)["verdict"] == "not judged on tinted digits"
+    assert verdict(gain, claimed) == papers.judge("", gain, claimed, CIFAR10)["verdict"] == expected
+    assert papers.judge("", gain, claimed, TINTED_DIGITS)["verdict"] == "not judged on tinted digits"
 
 
 def test_a_claim_of_little_loss_is_judged_by_its_margin():
@@ -228,13 +227,3 @@ def test_the_cache_returns_the_networks_features_and_keeps_nothing_unfinished(re
     with pytest.raises(KeyboardInterrupt):
         cache.encode(network.set_params(random_state=1), split, folder)
     assert list(folder.iterdir()) == [encoded.folder]
-
-
-def test_the_readme_shows_the_committed_results():
-    paper = ROOT / "results" / "paper"
-    board = pd.read_csv(paper / "scoreboard.csv", index_col="id")
-    claims = json.loads(pd.read_csv(paper / "claims.csv").to_json(orient="records"))
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert report.with_headline(readme, report.headline(board, claims)) == readme
-    assert set(board["data"]) <= set(BENCHMARKS)
-    assert board["accuracy"].to_dict() == report.scoreboard(report.read_records(paper))["accuracy"].to_dict()

@@ -66,8 +66,8 @@ class VIKNetwork(ImageTransformer):
         Whether the features include the lower layers' (§4).
     append_base : bool
         Whether they include the top dictionary without views, beside its invariant versions (§3.2).
-    code : "triangle" or "lasso"
-        The top layer's code. Triangle codes take the maximum over an atom's views, and lasso codes the sum (§4.1).
+    code : "triangle", "lasso" or "lasso_max"
+        The top layer's code. "lasso" sums over an atom's views (§3.1), and the others take the maximum.
         The dictionaries do not depend on it or on `lasso_penalty`, so both may be changed after `fit`.
     lasso_penalty : float
         The weight of |s|₁ beside |y - s D|² / 2. A smaller one gives denser codes, more slowly.
@@ -232,8 +232,8 @@ class VIKNetwork(ImageTransformer):
         self._check_code()
         *lower, top = self.layers_
         coders = [layer.coder(device) for layer in lower]
-        if self.code == "lasso":
-            return [*coders, LassoCoder(top, device, self.lasso_penalty)]
+        if self.code != "triangle":
+            return [*coders, LassoCoder(top, device, self.lasso_penalty, maximum=self.code == "lasso_max")]
         return [*coders, top.coder(device, threshold=float(self.threshold))]
 
     def _fit_layer(
@@ -300,8 +300,8 @@ class VIKNetwork(ImageTransformer):
         return pd.DataFrame(rows, columns=["layer", "quadrant", "dictionary", "atom", "invariance", "grid"])
 
     def _check_code(self) -> None:
-        if self.code not in ("triangle", "lasso"):
-            raise ValueError(f'code must be "triangle" or "lasso", not {self.code!r}.')
+        if self.code not in ("triangle", "lasso", "lasso_max"):
+            raise ValueError(f'code must be "triangle", "lasso" or "lasso_max", not {self.code!r}.')
         if not (isinstance(self.lasso_penalty, Real) and 0 < self.lasso_penalty < np.inf):
             raise ValueError(f"lasso_penalty must be a positive number, not {self.lasso_penalty!r}.")
         if not (isinstance(self.threshold, Real) and 0 <= self.threshold < np.inf):

@@ -22,15 +22,18 @@ PRESETS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     ),
     "writing": (
         {
-            "dictionary_sizes": (100, 300, 3072),
+            "dictionary_sizes": (100, 300, 6144),
             "n_components": (None, 64, 256),
             "sides": (7, 11, 19),
             "padding": 3,
             "zca_epsilons": (0.3, 1.0, 1.0),
-            "threshold": 0.3,
-            "grid": 3,
+            "threshold": 0.7,
         },
-        {"mirror": False, "jitter": Jitter(0.2, 0.2, shift=0.06, rotation=12, shear=0.2, lighting=0, hue=0, grey=0)},
+        {
+            "mirror": False,
+            "straighten": True,
+            "jitter": Jitter(0.2, 0.2, shift=0.06, rotation=12, shear=0.2, lighting=0, hue=0, grey=0),
+        },
     ),
 }
 
@@ -41,7 +44,8 @@ def preset(name: str, *, n_images: int = 5000, n_suppressed: int = 1024, **chang
     Parameters
     ----------
     name : "photos" or "writing"
-        "photos" suits classes that survive a mirror, a close crop and a change of colour. "writing" uses none of these.
+        "photos" suits classes that survive a mirror, a close crop and a change of colour. "writing" uses none of these,
+        and suits one mark on plain paper.
     n_images, n_suppressed : int
         The `n_images` and `n_components` of `SteadyFeatures`.
     **changes

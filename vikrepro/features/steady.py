@@ -19,6 +19,7 @@ from vikrepro.features.images import check_images, check_shape, empty_features, 
 from vikrepro.features.jitter import Jitter
 from vikrepro.features.network import VIKNetwork
 from vikrepro.features.patch_features import PatchFeatures
+from vikrepro.features.straighten import straightened
 from vikrepro.features.transformer import ImageTransformer
 from vikrepro.kernels import Array
 from vikrepro.kernels.memory import check_memory
@@ -38,9 +39,9 @@ def _unit_variance_rows(features: Array) -> Array:
 class SteadyFeatures(ImageTransformer):
     """Another transformer's features, with what differs between views of an image suppressed. It uses no labels.
 
-    Features are averaged with the mirror image's, standardised, and scaled to a mean square of 1 in each image. They
-    are then multiplied by (W + `floor` I)^-½ and scaled again, where W is their covariance between random views of
-    one image, over their number. They need no scaler before a classifier.
+    Features are averaged with a mirrored or straightened copy's, standardised, and scaled to a mean square of 1 in
+    each image. They are then multiplied by (W + `floor` I)^-½ and scaled again, where W is their covariance between
+    random views of one image, over their number. They need no scaler before a classifier.
 
     Parameters
     ----------
@@ -48,6 +49,8 @@ class SteadyFeatures(ImageTransformer):
         A clone of it is fitted. Its `device` serves here too.
     mirror : bool
         Whether to average with the left-right mirror image. Turn it off where that changes the class, as in writing.
+    straighten : bool
+        Whether to average with a copy whose ink is centred, upright and of one size. It suits a mark on plain paper.
     jitter : vikrepro.features.Jitter or None
         How views are drawn. None suppresses nothing.
     n_images, n_views : int
@@ -71,6 +74,7 @@ class SteadyFeatures(ImageTransformer):
         transformer: Any,
         *,
         mirror: bool = True,
+        straighten: bool = False,
         jitter: Jitter | None = Jitter(),  # noqa: B008 - immutable
         n_images: int = 5000,
         n_views: int = 3,
@@ -80,6 +84,7 @@ class SteadyFeatures(ImageTransformer):
     ) -> None:
         self.transformer = transformer
         self.mirror = mirror
+        self.straighten = straighten
         self.jitter = jitter
         self.n_images = n_images
         self.n_views = n_views
@@ -93,7 +98,7 @@ class SteadyFeatures(ImageTransformer):
         images = kernels.move(check_images(X, min_side=1), kernels.for_device("cpu"))
         random = check_random_state(self.random_state)
         self.transformer_ = clone(self.transformer).fit(images)
-        self._mirror = bool(self.mirror)
+        self._mirror, self._straighten = bool(self.mirror), bool(self.straighten)
         order = random.permutation(len(images))
         sample = self._averaged(images[order[:_STANDARDISING_IMAGES]])
         self.mean_, variances = sample.mean(axis=0, dtype=np.float64).astype(np.float32), sample.var(axis=0)
@@ -141,8 +146,10 @@ class SteadyFeatures(ImageTransformer):
         return fitted.transform(images).astype(np.float32, copy=False)
 
     def _averaged(self, images: Array, plain: Array | None = None) -> Array:
+        copies = [images, straightened(images)] if self._straighten else [images]
+        copies += [each[:, :, ::-1] for each in copies if self._mirror]
         features = self._encoded(images) if plain is None else plain
-        return (features + self._encoded(images[:, :, ::-1])) / 2 if self._mirror else features
+        return sum(map(self._encoded, copies[1:]), features) / len(copies)
 
     def _standardised(self, features: Array, device: ModuleType) -> Array:
         return _unit_variance_rows((features - device.to_device(self.mean_)) / device.to_device(self.scale_))

@@ -3,10 +3,8 @@
 import hashlib
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 from sklearn.utils import Bunch
@@ -42,16 +40,6 @@ def tinted_digits() -> Bunch:
         grain = random.uniform(-8, 8, (*stroke.shape[:3], 3))
         data[name] = np.round(paper + stroke * (ink - paper) + grain).astype(np.uint8)
     return data
-
-
-def digits_folder(folder: Path) -> Path:
-    """Write tinted digits as a user would keep them: a subfolder a class, and a few loose ones. Return `folder`."""
-    data = tinted_digits()
-    for index, (image, digit) in enumerate(zip(data.train_images[:212], data.train_target, strict=False)):
-        path = folder / (str(digit) if index < 200 else "") / f"{index:03}.png"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(path)
-    return folder
 
 
 def mixed_digits() -> Bunch:

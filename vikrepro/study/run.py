@@ -15,7 +15,7 @@ import pandas as pd
 from vikrepro import VIKNetwork, kernels
 from vikrepro.study import cache
 from vikrepro.study.data import describe_dataset, load_dataset
-from vikrepro.study.report import claims_table, judge, published
+from vikrepro.study.papers import claims_table, judge, published
 from vikrepro.study.scores import Cost, Scores
 from vikrepro.study.settings import HuiSettings, load_settings
 from vikrepro.study.splits import Split, make_split

@@ -94,9 +94,10 @@ def evaluate_grafted(
     return selector
 
 
-def evaluate_svm(run: Run, split: Bunch, system: str, features: np.ndarray, cost: Cost) -> None:
-    """Score one of Jia's baselines: standardise in place, cross-validate five ways, and predict the test images."""
+def evaluate_svm(run: Run, split: Bunch, system: str, features: np.ndarray, cost: Cost, cv: Any = 5) -> L2SVMCV:
+    """Score one of Jia's SVMs: standardise in place, cross-validate, and predict the test images. Return it."""
     standardise(features, split.train)
-    svm = _tuned_svm(run.settings, features.shape[1])
+    svm = _tuned_svm(run.settings, features.shape[1], cv)
     predicted = svm.fit(features[split.train], split.target[split.train]).predict(features[split.test])
     run.scores.add_single(system, cost, predicted == split.target[split.test], svm.alpha_)
+    return svm

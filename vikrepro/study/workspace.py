@@ -2,7 +2,6 @@
 
 import ast
 import os
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +40,3 @@ def write_text(path: Path, text: str) -> None:
     """Write a file whole or not at all."""
     with whole_or_not_at_all(path) as stream:
         stream.write(text.encode())
-
-
-def new_folder(parent: Path, name: str) -> Path:
-    """Create and return `name`-1 in `parent`, or the next number that is free, so that no earlier run is lost."""
-    folder = next(path for number in count(1) if not (path := parent / f"{name}-{number}").exists())
-    folder.mkdir(parents=True)
-    return folder

@@ -1,0 +1,1 @@
+"""What only `notebooks/own_images.ipynb` needs."""
