@@ -173,9 +173,9 @@ profiles:
     pooling: {size: 6400, n_train: null}
     sensitivity: {size: 1600, n_patches: 100000}
     vik_fields:
-      {size: 800, n_patches: 50000, n_train: null, n_features: 3200, penalties: [1.0e-5, 4.0e-5, 1.6e-4, 6.4e-4]}
+      {size: 800, n_patches: 50000, n_train: null, n_features: 3200, penalties: [3.2e-4, 6.4e-4, 1.28e-3, 2.56e-3]}
     choice:
-      {size: 400, n_patches: 20000, n_train: 20000, n_validation: 5000, n_features: 1600, penalties: [4.0e-5, 1.6e-4, 6.4e-4]}
+      {size: 400, n_patches: 20000, n_train: 20000, n_validation: 5000, n_features: 1600, penalties: [3.2e-4, 6.4e-4, 1.28e-3, 2.56e-3]}
     choice_mnist:
       dataset: mnist
       size: 400
@@ -183,7 +183,7 @@ profiles:
       n_train: 20000
       n_validation: 5000
       n_features: 1600
-      penalties: [4.0e-5, 1.6e-4, 6.4e-4]
+      penalties: [3.2e-4, 6.4e-4, 1.28e-3, 2.56e-3]
       variance_floor: 0.01
     ablation:
       preset: photos
@@ -192,7 +192,7 @@ profiles:
       n_patches: 50000
       folds: 3
       n_validation: 4000
-      penalties: [1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4]
+      penalties: [5.0e-5, 1.0e-4, 2.0e-4, 4.0e-4, 8.0e-4, 1.6e-3]
       n_viewed: 4000
       n_suppressed: 1024
     best_cifar10:
