@@ -1,6 +1,7 @@
 """The report's tables, the check of a rerun, and the committed results."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -59,6 +60,13 @@ def test_a_table_is_exported_as_text_in_each_format(tmp_path):
     assert pd.read_csv(tmp_path / "tables/one.csv", dtype=str).equals(table)
     assert "| L1,∞ at 50% & n_train | +0.50 " in (tmp_path / "tables/one.md").read_text("utf-8")
     assert r"L1,$\infty$ at 50\% \& n\_train & +0.50" in (tmp_path / "tables/one.tex").read_text("utf-8")
+
+
+def test_a_latex_tables_columns_share_one_line():
+    table = pd.DataFrame({"source": ["Hui 2013"], "claim": ["word " * 50], "paper": ["+2"]})
+    source, claim, paper = map(float, re.findall(r"([\d.]+)\\linewidth", tables.latex(table)))
+    assert 0.99 < source + claim + paper <= 1
+    assert claim > source > paper > 0.05
 
 
 def test_claims_are_grouped_by_their_source_with_the_untestable_ones():

@@ -24,7 +24,6 @@ HEADLINE = {
     **dict.fromkeys(("beyond.cifar10_400", "beyond.cifar10", "beyond.stl10", "beyond.mnist"), "our best system"),
 }
 _TEX_SYMBOLS = str.maketrans({"∞": r"$\infty$", "ε": r"$\varepsilon$", "λ": r"$\lambda$", "−": "$-$"})
-_TEX_LINE_CM, _TEX_LONG_CELL = 12, 28
 
 
 def written(name: str) -> pd.DataFrame:
@@ -68,12 +67,13 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def latex(table: pd.DataFrame) -> str:
-    """Return a `longtable` of text, in which the columns of long cells wrap."""
-    widths = table.map(len).max()
-    share = _TEX_LINE_CM * widths / widths.sum()
-    columns = "".join(f"p{{{share[name]:.1f}cm}}" if widths[name] > _TEX_LONG_CELL else "l" for name in table)
+    """Return a `longtable` of text, whose cells wrap to fit the line of whatever document includes it."""
+    widths = table.map(len).max() ** 0.4  # a long cell can wrap, and a figure should not
+    shares = 1000 * widths // widths.sum() / 1000
+    columns = "".join(rf">{{\raggedright\arraybackslash}}p{{\dimexpr{share}\linewidth-6pt}}" for share in shares)
     text = table.to_markdown(index=False, disable_numparse=True, tablefmt="latex_longtable")
-    return text.replace("{" + "l" * table.shape[1] + "}", "{" + columns + "}", 1).translate(_TEX_SYMBOLS) + "\n"
+    text = text.replace("{" + "l" * table.shape[1] + "}", "{" + columns + "}", 1).translate(_TEX_SYMBOLS)
+    return r"{\footnotesize\setlength{\tabcolsep}{3pt}" + f"\n{text}}}\n"
 
 
 def export(table: pd.DataFrame, path: Path) -> pd.DataFrame:
