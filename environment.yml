@@ -3,7 +3,7 @@ name: vikrepro
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - --constraint constraints.txt

@@ -91,7 +91,7 @@ def test_eq_6_on_all_candidates_is_logistic_regression(device):
     features, target = problem(n_classes=2)
     model = ReceptiveFieldClassifier(GRID, selection="all", loss="logistic", variance_floor=0, tol=1e-9, device=device)
     _, values = all_candidates(features)
-    expected = LogisticRegression(C=1 / (ALPHA * len(target)), tol=1e-10, max_iter=2000).fit(values, target)
+    expected = LogisticRegression(alpha=ALPHA * len(target), tol=1e-10, max_iter=2000).fit(values, target)
     assert_allclose(
         model.fit(features, target).decision_function(features), expected.decision_function(values), atol=2e-3
     )

@@ -40,9 +40,10 @@ def test_the_further_options_follow_their_definitions(images, device, tolerance,
     image = 0.3 * image + 0.7 * image.mean(axis=2, keepdims=True)
     book = reference.Network(fitted)
     maps = [book.code_map(0, image), book.code_map(1, image), book.code_map(2, image, threshold=0.5)]
-    expected = map(soft_cells, maps, (2, 2, 3)) if soft else map(reference.pool_quadrants, maps)
+    cells = zip(maps, (2, 2, 3), strict=True)
+    expected = [soft_cells(codes, side) if soft else reference.pool_quadrants(codes) for codes, side in cells]
     features = fitted.set_params(device=device).transform(images[:1])[0]
-    assert_allclose(features, np.concatenate(list(expected)), atol=tolerance)
+    assert_allclose(features, np.concatenate(expected), atol=tolerance)
 
 
 def test_a_network_may_have_four_layers(images):

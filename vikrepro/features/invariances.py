@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ INVARIANCES: dict[str, tuple[Transform, ...]] = {
 }
 PAPER_INVARIANCES = ("rotate45", "rotate90", "mirror", "invert")  # the four that §3.2 selects
 
-AnyTransform: TypeAlias = Transform | Callable[[np.ndarray], np.ndarray]
+type AnyTransform = Transform | Callable[[np.ndarray], np.ndarray]
 
 
 class Invariance(NamedTuple):

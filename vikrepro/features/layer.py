@@ -1,5 +1,7 @@
 """One layer of either paper (Hui, §2): describe, whiten, code. And a stack of them, run over patches."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
@@ -84,7 +86,7 @@ class Layer:
         mean, whitening, atoms, handicaps = map(to_host, arrays)
         return replace(self, mean=mean, whitening=whitening, atoms=atoms, handicaps=handicaps)
 
-    def coder(self, device: ModuleType, **options: Any) -> "Coder":
+    def coder(self, device: ModuleType, **options: Any) -> Coder:
         """Return this layer ready to run, with the options of `kernels.Coding`. The latest is kept for reuse."""
         kept = _coders.get(self)
         if kept is None or kept[0] != (device, options):
@@ -93,7 +95,7 @@ class Layer:
 
 
 # Packing a large dictionary takes longer than coding an image. The copies are held here so that they are not pickled.
-_coders: WeakKeyDictionary[Layer, tuple[Any, "Coder"]] = WeakKeyDictionary()
+_coders: WeakKeyDictionary[Layer, tuple[Any, Coder]] = WeakKeyDictionary()
 
 
 class Coder:

@@ -2,11 +2,11 @@
 
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Array: TypeAlias = Any  # a NumPy or a CuPy array
+type Array = Any  # a NumPy or a CuPy array
 
 LINE_SEARCH_STEPS, LINE_SEARCH_TOLERANCE = 30, 3e-2  # Newton's next step would be about the square of that
 LASSO_FAILURE = "The lasso did not converge. Raise its penalty or its tolerance."

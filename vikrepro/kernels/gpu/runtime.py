@@ -81,7 +81,7 @@ def for_each_batch(work: Callable[[slice], None], n_items: int, batch_size: int)
         work(batch)
 
 
-def _unload(arrived: "cupy.cuda.Event", staged: np.ndarray, out: np.ndarray) -> None:
+def _unload(arrived: cupy.cuda.Event, staged: np.ndarray, out: np.ndarray) -> None:
     arrived.synchronize()
     np.copyto(out, staged)
 
@@ -113,7 +113,7 @@ def source(name: str) -> str:
 
 
 @cache
-def _kernel(name: str, **constants: int) -> "cupy.RawKernel":
+def _kernel(name: str, **constants: int) -> cupy.RawKernel:
     file, function = name.split(".")
     options = (*OPTIONS, *(f"-D{constant}={value}" for constant, value in constants.items()))
     return cupy.RawModule(code=source(file), options=options).get_function(function)
