@@ -494,11 +494,18 @@ stages:
         - >-
           jupyter nbconvert --to html --no-input --output report results/${item}/99_report.ipynb
           --HTMLExporter.mathjax_url= --HTMLExporter.require_js_url= --HTMLExporter.mermaid_js_url=
-      params:  # it shows the rows beyond the papers if they exist, and so follows their settings
+      params:  # it shows the rows and claims beyond the papers if they exist, and so follows their settings
+        - profiles.${item}.vik_fields
+        - profiles.${item}.choice
+        - profiles.${item}.choice_mnist
+        - profiles.${item}.ablation
         - profiles.${item}.best_cifar10
         - profiles.${item}.best_stl10
         - profiles.${item}.best_mnist
       deps:
+        - notebooks/17_vik_fields.ipynb
+        - notebooks/18_choice.ipynb
+        - notebooks/19_ablation.ipynb
         - notebooks/20_best.ipynb
         - notebooks/99_report.ipynb
         - results/${item}/tour.json

@@ -87,6 +87,13 @@ def test_the_committed_scoreboard_has_every_row_from_real_data():
     assert board["accuracy"].to_dict() == scoreboard(read_records(PAPER))["accuracy"].to_dict()
 
 
+def test_the_committed_claims_are_those_of_the_notebooks():
+    claims = [claim for record in read_records(PAPER).values() for claim in record["claims"]]
+    judged = pd.DataFrame(claims).set_index("claim")[["gain", "low", "high", "verdict"]]
+    committed = pd.read_csv(PAPER / "claims.csv", index_col="claim")
+    pd.testing.assert_frame_equal(committed.loc[judged.index, judged.columns], judged)
+
+
 def test_the_readme_shows_the_committed_results():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert tables.with_headline(readme, pd.read_csv(PAPER / "scoreboard.csv", index_col="id")) == readme
